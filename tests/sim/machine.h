@@ -43,7 +43,7 @@ struct machine {
 	unsigned spoiled;  /* have lied */
 	bool read_only;    /* any change fails the simulation */
 	uint64_t transfers;
-	/* Optional. Runs just after each change to a volume, and must not sleep. */
+	/* Optional. Runs just after each change to a volume, before the call returns. */
 	struct os_task *on_change;
 };
 

@@ -54,3 +54,9 @@ foreach kind, crashes : { 'plain': 2000, 'sparse': 300, 'exhaustive': 1500 }
   )
 endforeach
 test('simulator-replay', find_program('replay.sh'), args: simulator, suite: 'simulator', timeout: 120)
+test(
+  'simulator-scenes',
+  executable('scenes', 'scenes.c', 'script.c', 'model.c', 'observe.c', dependencies: sim_machine_dep),
+  suite: 'simulator',
+  timeout: 120,
+)

@@ -1,0 +1,162 @@
+/*
+ * Scripted stories, for what chance seldom brings about. The script decides when a fault strikes,
+ * and the seed only the rest. Given a part of a name, it plays just those, and traces them.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fs/log/format.h"
+#include "tests/sim/dice.h"
+#include "tests/sim/hardware.h"
+#include "tests/sim/scheduler.h"
+#include "tests/sim/script.h"
+#include "tests/sim/trace.h"
+
+#define SEEDS 8
+#define LARGE_FILE (600 * KIB)
+#define TIME_TO_NOTICE (10 * SECOND) /* that a drive has gone or come, and within a deadline */
+
+static const struct open_options for_writing = { .access = LOG_WRITE };
+
+/* Runs `act` once, within the first call to a disk after which `is_due`. */
+struct cue {
+	struct os_task task;
+	struct stage *stage;
+	bool (*is_due)(const struct cue *cue);
+	void (*act)(struct cue *cue);
+	bool acted;
+};
+
+static void watch_for_cue(struct os_task *task)
+{
+	struct cue *cue = CONTAINER_OF(task, struct cue, task);
+	if (!cue->is_due(cue))
+		return;
+	machine->on_change = NULL;
+	cue->act(cue);
+	cue->acted = true;
+}
+
+static void await_cue(struct cue *cue)
+{
+	cue->task.run = watch_for_cue;
+	machine->on_change = &cue->task;
+}
+
+static bool last_drive_has_a_label(const struct cue *cue G_GNUC_UNUSED)
+{
+	return volume_find(machine->drives[machine->count - 1].volume, LABEL_FILE);
+}
+
+static void unplug_majority(struct cue *cue G_GNUC_UNUSED)
+{
+	machine_unplug(machine, DRIVE(1) | DRIVE(2));
+	os_sleep(TIME_TO_NOTICE);
+}
+
+static void replacing_a_sound_disk_never_forks_the_pool(struct stage *stage)
+{
+	stage_create(stage, (struct geometry){ 1, 2 }, 3);
+	stage_open(stage, for_writing);
+	stage_write(stage, "old", LARGE_FILE);
+	REQUIRE(!txn_commit(stage->pool->txn));
+
+	unsigned spare = site_add_drive(&stage->site);
+	struct cue cue = { .stage = stage,
+			   .is_due = last_drive_has_a_label,
+			   .act = unplug_majority };
+	await_cue(&cue);
+	int err = stage_replace(stage, DRIVE(0), spare);
+	REQUIRE(cue.acted);
+	if (!err || !log_check_writable(stage->pool->log))
+		fail("the pool writes on, and the majority that it left could do so too");
+
+	machine->away = 0;
+	os_sleep(TIME_TO_NOTICE);
+	REQUIRE(!stage_replace(stage, DRIVE(0), spare));
+	stage_close(stage);
+	stage_recover(stage, DRIVE(0) | DRIVE(1) | DRIVE(2));
+	stage_check(stage, "old", LARGE_FILE);
+}
+
+struct saboteur {
+	struct job_control control;
+	struct log *log;
+};
+
+/* A job first reports when it has stored what is wanted, and moved nothing. */
+static bool unplug_at_first_report(struct job_control *control,
+				   const struct job_progress *progress G_GNUC_UNUSED)
+{
+	control->report = NULL;
+	machine_unplug(machine, DRIVE(2));
+	log_probe(CONTAINER_OF(control, struct saboteur, control)->log, TIME_TO_NOTICE);
+	return true;
+}
+
+/* On the two disks that remain, the old 1+1 is just what a new segment of 1+2 is narrowed to. */
+static void a_finished_reshape_has_all_its_parity(struct stage *stage)
+{
+	stage_create(stage, (struct geometry){ 1, 1 }, 3);
+	stage_open(stage, for_writing);
+	stage_write(stage, "old", LARGE_FILE);
+
+	const struct geometry safer = { 1, 2 };
+	struct saboteur saboteur = { { .report = unplug_at_first_report }, stage->pool->log };
+	if (!heal_reshape(stage->pool->heal, safer, &saboteur.control, &stage->why))
+		fail("a reshape to 2 parity shards succeeds on 2 disks");
+	REQUIRE(strstr(stage->why.text, "some data keeps its old shape"));
+
+	machine->away = 0;
+	os_sleep(TIME_TO_NOTICE);
+	REQUIRE(!heal_reshape(stage->pool->heal, safer, NULL, &stage->why));
+	stage_close(stage);
+	stage_recover(stage, dice_bits(stage->site.named, safer.m));
+	stage_check(stage, "old", LARGE_FILE);
+}
+
+/* Each leaves the pool open. */
+static const struct scene {
+	const char *name;
+	void (*play)(struct stage *stage);
+} scenes[] = {
+#define SCENE(function)             \
+	{                           \
+#function, function \
+	}
+	SCENE(replacing_a_sound_disk_never_forks_the_pool),
+	SCENE(a_finished_reshape_has_all_its_parity),
+};
+
+static void play(const struct scene *scene, uint64_t seed)
+{
+	uint32_t mark = blocks_mark();
+	trace_seed = seed;
+	dice_seed(seed);
+	scheduler_reset();
+	scheduler_set_rates((struct scheduler_rates){ .switches = seed % 2 ? 0 : 8 });
+	struct stage stage = { 0 };
+	scene->play(&stage);
+	stage_close(&stage);
+	machine_clear(&stage.site.machine);
+	blocks_release(mark);
+}
+
+int main(int argc, char **argv)
+{
+	hardware_init();
+	trace_level = argc > 1;
+	unsigned played = 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(scenes); i++) {
+		if (argc > 1 && !strstr(scenes[i].name, argv[1]))
+			continue;
+		puts(scenes[i].name);
+		for (uint64_t seed = 1; seed <= SEEDS; seed++)
+			play(&scenes[i], seed);
+		played++;
+	}
+	if (!played)
+		fprintf(stderr, "no scene has \"%s\" in its name\n", argv[1]);
+	return played ? EXIT_SUCCESS : EXIT_FAILURE;
+}
