@@ -109,6 +109,19 @@ static int list_stripes(struct job *job, const struct sweep *sweep, GArray *stri
 	return 0;
 }
 
+/*
+ * A root takes its mirrored segments as they are when it is written, which is later than its cut.
+ * So it could name a new shard together with a stripe that was deleted since, and left out of it.
+ */
+static int confirm_deletions(struct job *job, const struct sweep *sweep)
+{
+	struct segment_info segment;
+	bool remakes_shards = sweep->mode != MEND_CHECK &&
+			      log_segment(job->heal->log, sweep->segment, &segment) &&
+			      (sweep->target_count || segment.bad);
+	return remakes_shards && segment.kind == SEGMENT_MIRRORED ? job_commit(job) : 0;
+}
+
 static int run_mend(struct job *job, struct sweep *sweep)
 {
 	g_autoptr(GArray) stripes = g_array_new(false, false, sizeof(struct stripe_address));
@@ -119,6 +132,8 @@ static int run_mend(struct job *job, struct sweep *sweep)
 		return err;
 
 	err = list_stripes(job, sweep, stripes);
+	if (!err)
+		err = confirm_deletions(job, sweep);
 	if (!err)
 		err = run_crew(&crew);
 	if (!err && sweep->mode != MEND_REBUILD)

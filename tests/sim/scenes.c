@@ -14,6 +14,7 @@
 #include "tests/sim/trace.h"
 
 #define SEEDS 8
+#define SMALL_FILE (10 * KIB) /* it goes to a mirrored segment */
 #define LARGE_FILE (600 * KIB)
 #define TIME_TO_NOTICE (10 * SECOND) /* that a drive has gone or come, and within a deadline */
 
@@ -116,6 +117,120 @@ static void a_finished_reshape_has_all_its_parity(struct stage *stage)
 	stage_check(stage, "old", LARGE_FILE);
 }
 
+struct slow_commit {
+	struct cue rebuild;
+	struct cue cut;
+	struct segment_info mirror;
+	unsigned slow_drive;
+	struct os_task task;
+	struct os_thread *thread;
+	struct stage crashed; /* just after the commit */
+};
+
+static struct segment_info find_mirror_with_data(struct log *log)
+{
+	g_autoptr(GArray) segments = log_segments(log);
+	for (unsigned i = 0; i < segments->len; i++) {
+		const struct segment_info *info = &g_array_index(segments, struct segment_info, i);
+		if (info->kind == SEGMENT_MIRRORED && info->blob_bytes)
+			return *info;
+	}
+	fail("no mirrored segment holds file data");
+}
+
+static unsigned drives_with_shards(uint32_t segment)
+{
+	unsigned drives = 0;
+	for (unsigned i = 0; i < machine->count; i++) {
+		const GPtrArray *files = machine->drives[i].volume->files;
+		for (unsigned j = 0; j < files->len; j++) {
+			const char *name = file_name_in(files->pdata[j], SHARD_DIRECTORY);
+			struct shard_name shard;
+			if (name && shard_name_parse(name, &shard) && shard.id == segment)
+				drives |= DRIVE(i);
+		}
+	}
+	return drives;
+}
+
+static bool mirror_is_being_copied(const struct cue *cue)
+{
+	const struct segment_info *mirror = &CONTAINER_OF(cue, struct slow_commit, rebuild)->mirror;
+	return count_bits(drives_with_shards(mirror->id)) > mirror->geometry.k + mirror->geometry.m;
+}
+
+static void commit_and_crash(struct os_task *task)
+{
+	struct slow_commit *slow = CONTAINER_OF(task, struct slow_commit, task);
+	REQUIRE(!txn_commit(slow->cut.stage->pool->txn));
+	site_copy(&slow->crashed.site, &slow->cut.stage->site);
+}
+
+static bool data_has_been_cut(const struct cue *cue)
+{
+	g_autoptr(GArray) segments = log_segments(cue->stage->pool->log);
+	bool cut = false;
+	for (unsigned i = 0; i < segments->len; i++) {
+		const struct segment_info *info = &g_array_index(segments, struct segment_info, i);
+		cut |= info->kind == SEGMENT_DATA && info->rows;
+	}
+	return cut;
+}
+
+static void hang_slow_drive(struct cue *cue)
+{
+	unsigned drive = CONTAINER_OF(cue, struct slow_commit, cut)->slow_drive;
+	machine->drives[drive].hung_until = os_now() + TIME_TO_NOTICE;
+}
+
+static void delete_behind_a_slow_commit(struct cue *cue)
+{
+	struct slow_commit *slow = CONTAINER_OF(cue, struct slow_commit, rebuild);
+	stage_write(cue->stage, "other", LARGE_FILE);
+	await_cue(&slow->cut);
+	slow->thread = os_thread_start("sync", &slow->task);
+	os_sleep(TIME_TO_NOTICE / 2);
+	REQUIRE(slow->cut.acted);
+
+	struct files *files = cue->stage->pool->files;
+	REQUIRE(!files_unlink(files, ROOT_INODE, "kept"));
+	struct statvfs room;
+	REQUIRE(!files_statfs(files, &room)); /* which lets go of the file's blob */
+}
+
+/* The commit's cut comes before the deletion, and its root after the rebuild. */
+static void a_rebuild_keeps_what_a_crash_can_bring_back(struct stage *stage)
+{
+	stage_create(stage, (struct geometry){ 3, 1 }, 4);
+	stage_open(stage, for_writing);
+	stage_write(stage, "kept", SMALL_FILE);
+	REQUIRE(!txn_commit(stage->pool->txn));
+
+	struct slow_commit slow = {
+		.rebuild = { .stage = stage,
+			     .is_due = mirror_is_being_copied,
+			     .act = delete_behind_a_slow_commit },
+		.cut = { .stage = stage, .is_due = data_has_been_cut, .act = hang_slow_drive },
+		.mirror = find_mirror_with_data(stage->pool->log),
+		.task.run = commit_and_crash,
+	};
+	unsigned old_drives = drives_with_shards(slow.mirror.id);
+	slow.slow_drive = __builtin_ctz(stage->site.named & ~old_drives);
+	unsigned spares = 0;
+	while (count_bits(spares) < count_bits(old_drives))
+		spares |= site_add_drive(&stage->site);
+	await_cue(&slow.rebuild);
+	REQUIRE(!stage_replace(stage, old_drives, spares));
+	REQUIRE(slow.rebuild.acted);
+	os_thread_join(slow.thread);
+	stage_close(stage);
+
+	machine_clear(&stage->site.machine);
+	stage->site = slow.crashed.site;
+	stage_recover(stage, 0);
+	stage_check(stage, "kept", SMALL_FILE);
+}
+
 /* Each leaves the pool open. */
 static const struct scene {
 	const char *name;
@@ -127,6 +242,7 @@ static const struct scene {
 	}
 	SCENE(replacing_a_sound_disk_never_forks_the_pool),
 	SCENE(a_finished_reshape_has_all_its_parity),
+	SCENE(a_rebuild_keeps_what_a_crash_can_bring_back),
 };
 
 static void play(const struct scene *scene, uint64_t seed)
