@@ -1,9 +1,10 @@
 #include "fs/heal/background.h"
 
 #include "fs/heal/converge.h"
-#include "fs/heal/losses.h"
 #include "fs/heal/report.h"
+#include "fs/heal/review.h"
 #include "fs/heal/scrub.h"
+#include "fs/log/mend.h"
 
 #include <errno.h>
 
@@ -17,8 +18,6 @@ struct background {
 	struct setbacks setbacks;
 	uint64_t retry_at;
 	uint64_t retry_sequence; /* the commit at which the work failed */
-	bool reviewed;           /* the disks have been looked over at `reviewed_version` */
-	uint64_t reviewed_version;
 	bool resume_scrub;
 };
 
@@ -66,46 +65,13 @@ static int rebuild(struct background *background, struct job *job)
 	return err;
 }
 
-/* A disk that has come back may hold what was given up for lost. */
-static int retry_losses(struct job *job)
-{
-	g_autoptr(GArray) losses = losses_new();
-	g_autoptr(GArray) stripes = g_array_new(false, false, sizeof(struct stripe_address));
-	int err = losses_list(job->heal, EVERY_SEGMENT, losses);
-	for (unsigned i = 0; i < losses->len; i++)
-		g_array_append_val(stripes, g_array_index(losses, struct lost_range, i).stripe);
-	return err || !stripes->len ? err : scrub_stripes(job, stripes);
-}
-
-static int mend_labels(struct log *log)
-{
-	g_autoptr(GArray) members = log_members(log);
-	for (unsigned i = 0; i < members->len; i++) {
-		const struct member_info *member = &g_array_index(members, struct member_info, i);
-		if (member->state == MEMBER_ONLINE && member->label_damaged)
-			return log_mend_disks(log, true);
-	}
-	return 0;
-}
-
-static void review_disks(struct background *background, struct job *job)
-{
-	uint64_t version = log_layout_version(job->heal->log);
-	if (background->reviewed && background->reviewed_version == version)
-		return;
-	mend_labels(job->heal->log);
-	background->reviewed =
-		retry_losses(job) != -ECANCELED && converge_balance(job) != -ECANCELED;
-	background->reviewed_version = version;
-}
-
 static void repair(struct background *background)
 {
 	struct job job;
 	job_begin_background(&job, background->heal, JOB_REPAIR);
 	if (!job_take_turn(&job) && !rebuild(background, &job) &&
 	    scrub_reported(&job) != -ECANCELED)
-		review_disks(background, &job);
+		review_disks(&job);
 	job_end(&job);
 }
 

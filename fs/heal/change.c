@@ -1,6 +1,7 @@
 /* The commands that change a pool: each checks, records what is wanted, and converges on it. */
 #include "fs/heal/converge.h"
 #include "fs/heal/plan.h"
+#include "fs/heal/review.h"
 #include "fs/heal/scrub.h"
 #include "fs/log/membership.h"
 
@@ -184,6 +185,8 @@ static int carry_out(struct change *change)
 		err = converge(job, &change->setbacks);
 	if (!err && job->progress.kind == JOB_ADD)
 		err = converge_balance(job);
+	if (!err)
+		err = review_disks(job);
 	if (!err)
 		err = scrub_reported(job);
 	if (!err)

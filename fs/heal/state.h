@@ -16,6 +16,10 @@ struct heal {
 	struct background *background; /* or NULL */
 	struct lister *lister;
 
+	/* For the holder of `changing`: the disks have been looked over at this layout version. */
+	bool reviewed;
+	uint64_t reviewed_version;
+
 	/* It guards the rest, and the jobs. No lower layer is called with it held. */
 	struct os_mutex lock;
 	struct os_cond changed;

@@ -231,6 +231,29 @@ static void a_rebuild_keeps_what_a_crash_can_bring_back(struct stage *stage)
 	stage_check(stage, "kept", SMALL_FILE);
 }
 
+static bool is_at_work(struct heal *heal)
+{
+	struct health health;
+	heal_health(heal, NEVER, &health);
+	bool at_work = health.advice == ADVICE_WAIT;
+	health_clear(&health);
+	return at_work;
+}
+
+/* Only if shards then move to the larger disk can new segments use the room on the others. */
+static void a_finished_replace_leaves_no_work(struct stage *stage)
+{
+	stage_create(stage, (struct geometry){ 2, 1 }, 5);
+	stage_open(stage, (struct open_options){ .access = LOG_WRITE, .background = true });
+	for (char name[] = "a"; *name <= 'h'; ++*name)
+		stage_write(stage, name, LARGE_FILE);
+
+	stage->site.drive_blocks *= 8;
+	REQUIRE(!stage_replace(stage, DRIVE(0), site_add_drive(&stage->site)));
+	for (uint64_t end = os_now() + SECOND; os_now() < end; os_sleep(MILLISECOND))
+		REQUIRE(!is_at_work(stage->pool->heal));
+}
+
 /* Each leaves the pool open. */
 static const struct scene {
 	const char *name;
@@ -243,6 +266,7 @@ static const struct scene {
 	SCENE(replacing_a_sound_disk_never_forks_the_pool),
 	SCENE(a_finished_reshape_has_all_its_parity),
 	SCENE(a_rebuild_keeps_what_a_crash_can_bring_back),
+	SCENE(a_finished_replace_leaves_no_work),
 };
 
 static void play(const struct scene *scene, uint64_t seed)

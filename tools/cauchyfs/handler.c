@@ -11,8 +11,6 @@
 /* Keeps a mounted status under a second. It includes a look for disks that came or went. */
 #define HEALTH_PATIENCE (700 * MILLISECOND)
 #define SURVEY_PATIENCE (30 * SECOND)
-#define TIDY_PATIENCE (2 * SECOND)
-#define TIDY_TICK (20 * MILLISECOND)
 
 static json_t *list_disks(const struct handler *handler)
 {
@@ -189,20 +187,6 @@ static int reshape(struct pool *pool, struct geometry wanted, struct job_control
 	return heal_reshape(pool->heal, geometry, control, why);
 }
 
-/* The end of a change wakes the background thread, which may have a last few blocks to move. */
-static json_t *describe_once_tidy(const struct handler *handler)
-{
-	for (uint64_t deadline = os_now() + TIDY_PATIENCE;; os_sleep(TIDY_TICK)) {
-		struct health health;
-		heal_health(handler->pool->heal, HEALTH_PATIENCE, &health);
-		bool settled = health.advice != ADVICE_WAIT || os_now() >= deadline;
-		json_t *status = settled ? report_status(handler, &health) : NULL;
-		health_clear(&health);
-		if (settled)
-			return status;
-	}
-}
-
 static json_t *change(const struct handler *handler, struct request *request,
 		      struct job_control *control, struct why *why)
 {
@@ -216,7 +200,7 @@ static json_t *change(const struct handler *handler, struct request *request,
 				  g_strv_length(request->old_disks), control, why);
 	else
 		err = take_new_disks(handler, request, control, why);
-	return err ? NULL : describe_once_tidy(handler);
+	return err ? NULL : describe(handler, HEALTH_PATIENCE);
 }
 
 static json_t *dispatch(const struct handler *handler, struct request *request,
