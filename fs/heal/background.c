@@ -71,7 +71,7 @@ static void repair(struct background *background)
 	job_begin_background(&job, background->heal, JOB_REPAIR);
 	if (!job_take_turn(&job) && !rebuild(background, &job) &&
 	    scrub_reported(&job) != -ECANCELED)
-		review_disks(&job);
+		review_disks(&job, background->setbacks.layout_version);
 	job_end(&job);
 }
 

@@ -184,9 +184,9 @@ static int carry_out(struct change *change)
 	if (!err)
 		err = converge(job, &change->setbacks);
 	if (!err && job->progress.kind == JOB_ADD)
-		err = converge_balance(job);
+		err = converge_balance(job, change->setbacks.layout_version);
 	if (!err)
-		err = review_disks(job);
+		err = review_disks(job, change->setbacks.layout_version);
 	if (!err)
 		err = scrub_reported(job);
 	if (!err)

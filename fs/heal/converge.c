@@ -204,10 +204,9 @@ int converge_repairs(struct job *job, struct setbacks *setbacks)
 }
 
 /* The disks give room back only commits later, so one copy of the layout keeps count throughout. */
-static int balance_once(struct job *job, const GArray *work)
+static int balance_once(struct job *job, const GArray *work, uint64_t version)
 {
 	struct layout layout = layout_load(job->heal->log);
-	uint64_t version = log_layout_version(job->heal->log);
 	int err = 0;
 	for (unsigned i = 0; !err && i < work->len; i++) {
 		struct segment_info segment;
@@ -226,16 +225,15 @@ static int balance_once(struct job *job, const GArray *work)
 	return err ? err : txn_settle(job->heal->txn);
 }
 
-int converge_balance(struct job *job)
+int converge_balance(struct job *job, uint64_t version)
 {
-	uint64_t version = log_layout_version(job->heal->log);
 	for (unsigned pass = 0; pass < MAX_PASSES; pass++) {
 		struct log_status status;
 		log_status(job->heal->log, &status);
 		if (status.missing || version != log_layout_version(job->heal->log))
 			return 0;
 		g_autoptr(GArray) work = list_work(job, plan_balance, NULL);
-		int err = work->len ? balance_once(job, work) : 0;
+		int err = work->len ? balance_once(job, work, version) : 0;
 		if (err || !work->len)
 			return err;
 	}

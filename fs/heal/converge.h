@@ -26,7 +26,10 @@ int converge(struct job *job, struct setbacks *setbacks);
 /* The same, for only the segments that have a bad shard. */
 int converge_repairs(struct job *job, struct setbacks *setbacks);
 
-/* Moves shards until new segments can use the room on every disk. */
-int converge_balance(struct job *job);
+/*
+ * Moves shards until new segments can use the room on every disk. `version` is the layout that
+ * converge() last saw. It stops once that has changed, since redundancy comes first.
+ */
+int converge_balance(struct job *job, uint64_t version);
 
 #endif

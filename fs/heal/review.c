@@ -29,14 +29,14 @@ static int mend_labels(struct log *log)
 	return 0;
 }
 
-int review_disks(struct job *job)
+int review_disks(struct job *job, uint64_t version)
 {
 	struct heal *heal = job->heal;
-	uint64_t version = log_layout_version(heal->log);
 	if (heal->reviewed && heal->reviewed_version == version)
 		return 0;
 	mend_labels(heal->log);
-	heal->reviewed = retry_losses(job) != -ECANCELED && converge_balance(job) != -ECANCELED;
+	heal->reviewed =
+		retry_losses(job) != -ECANCELED && converge_balance(job, version) != -ECANCELED;
 	heal->reviewed_version = version;
 	return heal->reviewed ? 0 : -ECANCELED;
 }

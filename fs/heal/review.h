@@ -5,9 +5,9 @@
 #include "fs/heal/job.h"
 
 /*
- * Mends labels, tries lost bytes again and evens out the disks' room, once for each layout. The job
- * must have its turn to change the pool. Returns 0, whatever could not be done, or -ECANCELED.
+ * Mends labels, tries lost bytes again and evens out the room, once for each layout `version` that
+ * the job, in its turn, has converged on. Returns 0, whatever could not be done, or -ECANCELED.
  */
-int review_disks(struct job *job);
+int review_disks(struct job *job, uint64_t version);
 
 #endif

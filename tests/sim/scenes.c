@@ -138,18 +138,24 @@ static struct segment_info find_mirror_with_data(struct log *log)
 	fail("no mirrored segment holds file data");
 }
 
+/* The shard that a drive has of a segment, or NULL. */
+static struct file *find_shard(unsigned drive, uint32_t segment)
+{
+	const GPtrArray *files = machine->drives[drive].volume->files;
+	for (unsigned i = 0; i < files->len; i++) {
+		const char *name = file_name_in(files->pdata[i], SHARD_DIRECTORY);
+		struct shard_name shard;
+		if (name && shard_name_parse(name, &shard) && shard.id == segment)
+			return files->pdata[i];
+	}
+	return NULL;
+}
+
 static unsigned drives_with_shards(uint32_t segment)
 {
 	unsigned drives = 0;
-	for (unsigned i = 0; i < machine->count; i++) {
-		const GPtrArray *files = machine->drives[i].volume->files;
-		for (unsigned j = 0; j < files->len; j++) {
-			const char *name = file_name_in(files->pdata[j], SHARD_DIRECTORY);
-			struct shard_name shard;
-			if (name && shard_name_parse(name, &shard) && shard.id == segment)
-				drives |= DRIVE(i);
-		}
-	}
+	for (unsigned i = 0; i < machine->count; i++)
+		drives |= find_shard(i, segment) ? DRIVE(i) : 0;
 	return drives;
 }
 
@@ -254,6 +260,55 @@ static void a_finished_replace_leaves_no_work(struct stage *stage)
 		REQUIRE(!is_at_work(stage->pool->heal));
 }
 
+static bool at_once(const struct cue *cue G_GNUC_UNUSED)
+{
+	return true;
+}
+
+static void plug_in_again(struct cue *cue G_GNUC_UNUSED)
+{
+	machine->away = 0;
+	os_sleep(TIME_TO_NOTICE);
+}
+
+/* Whichever copy a read turns to, it meets a bad block. */
+static void rot_both_copies(uint32_t segment)
+{
+	static const uint8_t zeros[BLOCK_BYTES];
+	for (unsigned drive = 0; drive < 2; drive++)
+		file_write(find_shard(drive, segment), zeros, 2 + drive, 1);
+}
+
+/* The roomy disk returns during a repair. It must add a third copy, not take one of the two. */
+static void parity_is_made_up_before_room_is_evened_out(struct stage *stage)
+{
+	stage_create(stage, (struct geometry){ 1, 2 }, 3);
+	machine->drives[2].volume->capacity_blocks *= 8;
+	machine_unplug(machine, DRIVE(2));
+	stage_open(stage, (struct open_options){ .access = LOG_WRITE, .background = true });
+	stage_write(stage, "thin", LARGE_FILE);
+	os_sleep(TIME_TO_NOTICE);
+
+	g_autoptr(GArray) segments = log_segments(stage->pool->log);
+	const struct segment_info *infos = (const struct segment_info *)segments->data;
+	for (unsigned i = 0; i < segments->len; i++) {
+		if (infos[i].kind == SEGMENT_DATA)
+			rot_both_copies(infos[i].id);
+	}
+	struct cue repair = { .stage = stage, .is_due = at_once, .act = plug_in_again };
+	files_disable_atime(stage->pool->files);
+	await_cue(&repair);
+	stage_check(stage, "thin", LARGE_FILE);
+	os_sleep(2 * TIME_TO_NOTICE);
+	REQUIRE(repair.acted);
+	for (unsigned i = 0; i < segments->len; i++)
+		REQUIRE(infos[i].geometry.m == 2 || !find_shard(2, infos[i].id));
+
+	stage_close(stage);
+	stage_recover(stage, DRIVE(0) | DRIVE(1));
+	stage_check(stage, "thin", LARGE_FILE);
+}
+
 /* Each leaves the pool open. */
 static const struct scene {
 	const char *name;
@@ -267,6 +322,7 @@ static const struct scene {
 	SCENE(a_finished_reshape_has_all_its_parity),
 	SCENE(a_rebuild_keeps_what_a_crash_can_bring_back),
 	SCENE(a_finished_replace_leaves_no_work),
+	SCENE(parity_is_made_up_before_room_is_evened_out),
 };
 
 static void play(const struct scene *scene, uint64_t seed)
