@@ -379,6 +379,8 @@ template <class Mapping> struct Subframe {
 			if (i + 1 == training_windows())
 				memory.beta = beta;
 			Window window = read(i, i - 1, ahead);
+			/* The leader overwrites these cells, and shuffles order no memory. */
+			Mapping::wait_for_team();
 			Verdict verdicts[TURBO_WINDOW];
 			beta = sweep_window(window, Mapping::load(words.checkpoint(i, number)),
 					    beta, verdicts);

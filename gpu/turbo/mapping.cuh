@@ -64,6 +64,10 @@ template <unsigned Steps, cauchy_turbo_max_star Form> struct OneThread {
 		return true;
 	}
 
+	static DEVICE void wait_for_team()
+	{
+	}
+
 	static DEVICE Metrics state_zero_ahead_by(int lead)
 	{
 		Metrics result;
@@ -195,11 +199,20 @@ template <unsigned Steps, cauchy_turbo_max_star Form, unsigned Threads> struct M
 		return !lane();
 	}
 
-	/* Sub-frames that share a warp can differ in length, so a shuffle names only its own. */
+	/* Sub-frames that share a warp can differ in length, so each names only its own lanes. */
+	static DEVICE unsigned team()
+	{
+		return ~0u >> (32 - Threads) << (threadIdx.x % 32 - lane());
+	}
+
+	static DEVICE void wait_for_team()
+	{
+		__syncwarp(team());
+	}
+
 	static DEVICE Pair from_lane(Pair metric, unsigned source)
 	{
-		unsigned team = ~0u >> (32 - Threads) << (threadIdx.x % 32 - lane());
-		return { __shfl_sync(team, metric.bits, source, Threads) };
+		return { __shfl_sync(team(), metric.bits, source, Threads) };
 	}
 
 	/* The max* over the lanes that are a multiple of `stride` away. */
