@@ -36,7 +36,8 @@ static double median(double seconds[REPEATS])
 	return seconds[REPEATS / 2];
 }
 
-static double time_encoding(struct trial *trial, struct crs_shape shape, unsigned flags)
+static double time_encoding(struct trial *trial, struct crs_shape shape, unsigned flags,
+			    unsigned idle_microseconds)
 {
 	uint8_t *shards[CAUCHY_CRS_MAX_SHARDS];
 	for (unsigned i = 0; i < shape.inputs + shape.outputs; i++)
@@ -47,10 +48,8 @@ static double time_encoding(struct trial *trial, struct crs_shape shape, unsigne
 
 	double seconds[REPEATS] = { 0 };
 	for (unsigned i = 0; i < REPEATS && !trial->err; i++) {
-		/* A real batch finds the threads and their cores asleep, which doubles its round
-		 * trip. */
-		if (flags != CAUCHY_CRS_ON_CPU)
-			usleep(IDLE_MICROSECONDS);
+		if (idle_microseconds)
+			usleep(idle_microseconds);
 		double start = clock_seconds(CLOCK_MONOTONIC);
 		trial->err = cauchy_crs_run(trial->engine, &job, 1, flags);
 		seconds[i] = clock_seconds(CLOCK_MONOTONIC) - start;
@@ -85,13 +84,14 @@ static void measure(struct trial *trial)
 	struct crs_shape cached = { 16, 4, 16384 + CACHE_SKEW % 4096 };
 	machine->cpu_memory_rate =
 		(double)(uncached.length * (uncached.inputs + uncached.outputs)) /
-		time_encoding(trial, uncached, CAUCHY_CRS_ON_CPU);
+		time_encoding(trial, uncached, CAUCHY_CRS_ON_CPU, 0);
 	machine->cpu_multiply_rate = (double)(cached.length * cached.inputs * cached.outputs) /
-				     time_encoding(trial, cached, CAUCHY_CRS_ON_CPU);
+				     time_encoding(trial, cached, CAUCHY_CRS_ON_CPU, 0);
 
 	/* This is also the self-test, as each answer gets checked. */
 	struct crs_shape tiny = { 4, 2, (size_t)getpagesize() };
-	machine->round_trip_seconds = time_encoding(trial, tiny, 0);
+	machine->round_trip_seconds = time_encoding(trial, tiny, 0, IDLE_MICROSECONDS);
+	machine->busy_round_trip_seconds = time_encoding(trial, tiny, 0, 0);
 }
 
 static void run_trial(struct trial *trial)

@@ -15,7 +15,10 @@
 #define HIDDEN_ARITHMETIC 0.7
 #define SMALLEST_COMPILED_LENGTH 4096
 /* A kernel crosses PCIe in smaller packets than the copy engines, whose rate was measured. */
-#define KERNEL_PCIE_SHARE 0.88
+#define KERNEL_PCIE_SHARE 0.9
+/* The longer a core has been idle, the longer it takes to wake, on about this scale. */
+#define DOZE_SECONDS 150e-6
+#define ISAL_PASS_OUTPUTS 6
 /* Above this, driving the GPU costs under half of the CPU time that it saves. */
 #define BULK_CPU_SECONDS 150e-6
 #define BULK_SPEEDUP 1.4
@@ -53,13 +56,21 @@ static double pinned_time(const struct crs_machine *machine, struct crs_shape sh
 	return fmax(pcie / KERNEL_PCIE_SHARE, table_time(machine, shape));
 }
 
+/* ISA-L's later passes find the inputs cached, so they have no memory traffic to hide behind. */
+static double cpu_time(const struct crs_machine *machine, struct crs_shape shape, double touch_all)
+{
+	double per_output = shape.inputs / machine->cpu_multiply_rate;
+	double first_pass = fmin(shape.outputs, ISAL_PASS_OUTPUTS);
+	return fmax(touch_all, first_pass * per_output) + (shape.outputs - first_pass) * per_output;
+}
+
 static double time_per_byte(const struct crs_machine *machine, struct crs_shape shape,
 			    enum crs_path path)
 {
 	double touch_all = (shape.inputs + shape.outputs) / machine->cpu_memory_rate;
 	switch (path) {
 	case CRS_PATH_CPU:
-		return fmax(touch_all, shape.inputs * shape.outputs / machine->cpu_multiply_rate);
+		return cpu_time(machine, shape, touch_all);
 	case CRS_PATH_STAGED:
 		return fmax(2 * touch_all, pinned_time(machine, shape));
 	case CRS_PATH_PINNED:
@@ -76,6 +87,12 @@ double crs_model_seconds(const struct crs_machine *machine, struct crs_shape sha
 			 enum crs_path path)
 {
 	return shape.outputs ? (double)shape.length * time_per_byte(machine, shape, path) : 0;
+}
+
+double crs_model_round_trip(const struct crs_machine *machine, double gpu_seconds)
+{
+	double awake = exp(-gpu_seconds / DOZE_SECONDS);
+	return awake * machine->busy_round_trip_seconds + (1 - awake) * machine->round_trip_seconds;
 }
 
 bool crs_model_prefers_gpu(const struct crs_machine *machine, double gpu_seconds,

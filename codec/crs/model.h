@@ -11,9 +11,10 @@ struct crs_machine {
 	double gpu_operation_rate; /* 32-bit logic operations */
 	double pcie_in_rate;       /* bytes to the GPU */
 	double pcie_out_rate;
-	double round_trip_seconds; /* of a tiny batch */
-	double cpu_memory_rate;    /* bytes that one core reads plus writes, outside its cache */
-	double cpu_multiply_rate;  /* bytes times coefficients, inside it */
+	double round_trip_seconds;      /* of a tiny batch that finds the threads' cores asleep */
+	double busy_round_trip_seconds; /* of one straight after another */
+	double cpu_memory_rate;   /* bytes that one core reads plus writes, outside its cache */
+	double cpu_multiply_rate; /* bytes times coefficients, inside it */
 };
 
 struct crs_shape {
@@ -33,6 +34,9 @@ enum crs_path {
 /* For one job. A batch on the GPU takes one round trip on top of its jobs. */
 double crs_model_seconds(const struct crs_machine *machine, struct crs_shape shape,
 			 enum crs_path path);
+
+/* For batches in a row, each of which keeps the GPU busy for `gpu_seconds`. */
+double crs_model_round_trip(const struct crs_machine *machine, double gpu_seconds);
 
 /* Takes the sums of a batch's jobs on the two paths. */
 bool crs_model_prefers_gpu(const struct crs_machine *machine, double gpu_seconds,

@@ -163,6 +163,16 @@ static void the_model_keeps_bulk_work_on_the_gpu(void **state)
 	assert_false(crs_model_prefers_gpu(&machine, 400e-6, 300e-6));
 }
 
+static void a_round_trip_grows_with_the_wait_for_it(void **state)
+{
+	(void)state;
+	struct crs_machine machine = { .round_trip_seconds = 250e-6,
+				       .busy_round_trip_seconds = 50e-6 };
+	assert_in_range(crs_model_round_trip(&machine, 0) * 1e6, 49, 50);
+	assert_in_range(crs_model_round_trip(&machine, 100e-6) * 1e6, 100, 200);
+	assert_in_range(crs_model_round_trip(&machine, 1) * 1e6, 249, 250);
+}
+
 static void check_fall_back(enum mock_fault fault, enum rig_memory memory, unsigned good_launches,
 			    const char *why)
 {
@@ -332,6 +342,7 @@ int main(void)
 		cmocka_unit_test(without_a_gpu_only_auto_opens),
 		cmocka_unit_test(auto_sends_only_large_pinned_stripes_to_the_gpu),
 		cmocka_unit_test(the_model_keeps_bulk_work_on_the_gpu),
+		cmocka_unit_test(a_round_trip_grows_with_the_wait_for_it),
 		cmocka_unit_test(an_error_falls_back),
 		cmocka_unit_test(a_hung_kernel_cannot_write_later),
 		cmocka_unit_test(a_wrong_answer_falls_back),

@@ -238,6 +238,7 @@ struct cauchy_engine *mock_gpu_open_engine(struct mock_gpu *mock, enum cauchy_ba
 		.pcie_in_rate = 45e9,
 		.pcie_out_rate = 50e9,
 		.round_trip_seconds = 50e-6,
+		.busy_round_trip_seconds = 20e-6,
 		.cpu_memory_rate = 14e9,
 		.cpu_multiply_rate = 50e9,
 	};

@@ -136,10 +136,11 @@ static json_t *measure_gpu(struct bench *bench)
 	roofs->gpu_memory_rate = 2 * measure_copy(stripe, device + half, device, half);
 	roofs->pcie_out_rate = measure_copy(stripe, host, device, stripe->capacity);
 	roofs->pcie_in_rate = measure_copy(stripe, device, host, stripe->capacity);
-	return json_pack("{ss sf sf sf sf}", "name", stripe->engine->gpu->name, "memory_gb_per_s",
-			 roofs->gpu_memory_rate / 1e9, "pcie_in_gb_per_s",
+	return json_pack("{ss sf sf sf sf sf}", "name", stripe->engine->gpu->name,
+			 "memory_gb_per_s", roofs->gpu_memory_rate / 1e9, "pcie_in_gb_per_s",
 			 roofs->pcie_in_rate / 1e9, "pcie_out_gb_per_s", roofs->pcie_out_rate / 1e9,
-			 "round_trip_us", roofs->round_trip_seconds * 1e6);
+			 "round_trip_us", roofs->round_trip_seconds * 1e6, "busy_round_trip_us",
+			 roofs->busy_round_trip_seconds * 1e6);
 }
 
 static double number(const json_t *object, const char *key)
@@ -157,10 +158,10 @@ static void print_heading(const json_t *gpu)
 {
 	if (json_is_object(gpu))
 		printf("%s: memory %.0f GB/s, PCIe %.1f GB/s in and %.1f out, round trip %.0f "
-		       "us\n\n",
+		       "to %.0f us\n\n",
 		       text(gpu, "name"), number(gpu, "memory_gb_per_s"),
 		       number(gpu, "pcie_in_gb_per_s"), number(gpu, "pcie_out_gb_per_s"),
-		       number(gpu, "round_trip_us"));
+		       number(gpu, "busy_round_trip_us"), number(gpu, "round_trip_us"));
 	printf("%7s  %-17s%-8s%8s%10s%9s%9s%9s%11s\n", "k+m", "path", "", "threads", "shard KiB",
 	       "GB/s", "model", "% roof", "CPU s/GiB");
 }

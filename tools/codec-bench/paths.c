@@ -113,11 +113,12 @@ static double predicted_seconds(const struct bench *bench, const struct workload
 		return NAN;
 	struct crs_shape shape = { bench->stripe.k, bench->stripe.m, workload->shard_bytes };
 	double job = crs_model_seconds(machine, shape, model_path(bench, workload, shape));
-	double round_trip = workload->coder == CODER_GPU ? machine->round_trip_seconds : 0;
 	double jobs = (double)workload_job_count(workload);
+	if (workload->coder != CODER_GPU)
+		return jobs * job;
 	if (workload->one_batch)
-		return jobs * job + round_trip;
-	return jobs * fmax(job, (job + round_trip) / workload->threads);
+		return jobs * job + crs_model_round_trip(machine, jobs * job);
+	return jobs * fmax(job, (job + crs_model_round_trip(machine, job)) / workload->threads);
 }
 
 /* In data bytes a second. */
