@@ -15,7 +15,8 @@ struct buffer_pool {
 	struct cauchy_engine *engine;
 	struct os_mutex lock;
 	struct slab *slabs;
-	struct buffer *free; /* the last one freed comes first: it may still be in cache */
+	/* By `for_parity`. The last one freed comes first: it may still be in cache. */
+	struct buffer *free[2];
 	unsigned taken;
 };
 
@@ -43,6 +44,13 @@ bool buffer_pool_free(struct buffer_pool *pool)
 	return true;
 }
 
+static void list_as_free(struct buffer *buffer)
+{
+	struct buffer **list = &buffer->pool->free[buffer->for_parity];
+	buffer->next_free = *list;
+	*list = buffer;
+}
+
 static void add_slab(struct buffer_pool *pool)
 {
 	uint8_t *memory = cauchy_host_alloc(pool->engine, SLAB_BYTES);
@@ -53,26 +61,37 @@ static void add_slab(struct buffer_pool *pool)
 		struct buffer *buffer = &slab->buffers[i];
 		buffer->bytes = memory + i * BUFFER_BYTES;
 		buffer->pool = pool;
-		buffer->next_free = pool->free;
-		pool->free = buffer;
+		list_as_free(buffer);
 	}
 	slab->next = pool->slabs;
 	pool->slabs = slab;
 }
 
-struct buffer *buffer_get(struct buffer_pool *pool)
+static struct buffer *take(struct buffer_pool *pool, bool for_parity)
 {
 	os_lock(&pool->lock);
-	if (!pool->free)
+	if (!pool->free[false] && !pool->free[true])
 		add_slab(pool);
-	struct buffer *buffer = pool->free;
+	struct buffer **list = &pool->free[pool->free[for_parity] ? for_parity : !for_parity];
+	struct buffer *buffer = *list;
 	if (buffer) {
-		pool->free = buffer->next_free;
+		*list = buffer->next_free;
+		buffer->for_parity = for_parity;
 		pool->taken++;
 		atomic_store(&buffer->references, 1);
 	}
 	os_unlock(&pool->lock);
 	return buffer;
+}
+
+struct buffer *buffer_get(struct buffer_pool *pool)
+{
+	return take(pool, false);
+}
+
+struct buffer *buffer_get_for_parity(struct buffer_pool *pool)
+{
+	return take(pool, true);
 }
 
 struct buffer *buffer_hold(struct buffer *buffer)
@@ -87,8 +106,7 @@ void buffer_put(struct buffer *buffer)
 		return;
 	struct buffer_pool *pool = buffer->pool;
 	os_lock(&pool->lock);
-	buffer->next_free = pool->free;
-	pool->free = buffer;
+	list_as_free(buffer);
 	pool->taken--;
 	os_unlock(&pool->lock);
 }

@@ -22,6 +22,7 @@ struct buffer {
 	atomic_uint references;
 	struct buffer_pool *pool;
 	struct buffer *next_free;
+	bool for_parity;
 };
 
 struct buffer_pool *buffer_pool_new(struct cauchy_engine *engine);
@@ -30,6 +31,8 @@ bool buffer_pool_free(struct buffer_pool *pool);
 
 /* The contents are arbitrary. NULL when out of memory. */
 struct buffer *buffer_get(struct buffer_pool *pool);
+/* The same, but it prefers one that held parity: those are slower to fill with data. */
+struct buffer *buffer_get_for_parity(struct buffer_pool *pool);
 struct buffer *buffer_hold(struct buffer *buffer);
 /* Takes NULL too. */
 void buffer_put(struct buffer *buffer);

@@ -40,6 +40,7 @@ int device_space(int directory, struct device_space *space)
 	space->filesystem = status.st_dev;
 	space->overwrites_in_place =
 		filesystem.f_type == EXT4_SUPER_MAGIC || filesystem.f_type == XFS_SUPER_MAGIC;
+	space->allocates_by_page = filesystem.f_type == TMPFS_MAGIC;
 	uint64_t unit = filesystem.f_frsize ? filesystem.f_frsize : filesystem.f_bsize;
 	/* ramfs and some FUSE filesystems state no size. */
 	space->free_bytes = filesystem.f_blocks ? filesystem.f_bavail * unit : UINT64_C(1) << 40;

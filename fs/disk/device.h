@@ -26,6 +26,7 @@ struct device_space {
 	uint64_t filesystem; /* the same for directories that share their free space */
 	uint64_t free_bytes;
 	bool overwrites_in_place;
+	bool allocates_by_page; /* so setting room aside takes about as long as writing it */
 };
 
 int device_open_directory(const char *path);

@@ -15,6 +15,7 @@
 /* It takes longer to produce or use a large one. That wait is worth a processor only among many. */
 #define BULK_POLL_TIME (400 * MICROSECOND)
 #define BULK_POLL_PROCESSORS 8
+#define WARMING_STEP_BYTES (32 * KIB)    /* a request waits a few microseconds at most for that */
 #define ESCORT_GRACE (250 * MICROSECOND) /* for the move to the caller's processor */
 #define LARGE_REQUEST_BYTES (64 * KIB)
 #define OPCODE_TMPFILE 51
@@ -142,12 +143,25 @@ static void wait_for_device(struct loop *loop)
 	poll(fds, G_N_ELEMENTS(fds), -1);
 }
 
+static bool polls_for_bulk(const struct worker *worker)
+{
+	return worker->wrote_in_bulk && worker->loop->processors >= BULK_POLL_PROCESSORS;
+}
+
 static uint64_t poll_time(const struct worker *worker)
 {
-	const struct loop *loop = worker->loop;
-	if (worker->wrote_in_bulk && loop->processors >= BULK_POLL_PROCESSORS)
+	if (polls_for_bulk(worker))
 		return BULK_POLL_TIME;
-	return loop->processors > 1 ? POLL_TIME : 0;
+	return worker->loop->processors > 1 ? POLL_TIME : 0;
+}
+
+/* The next large write is copied faster into memory that this processor has just written. */
+static void warm_buffer(const struct worker *worker, size_t *warmed)
+{
+	if (!polls_for_bulk(worker) || *warmed + WARMING_STEP_BYTES > LOOP_MAX_WRITE_BYTES)
+		return;
+	memset(worker->buffer->bytes + BLOCK_BYTES + *warmed, 0, WARMING_STEP_BYTES);
+	*warmed += WARMING_STEP_BYTES;
 }
 
 /* Returns false once the loop has ended. */
@@ -156,6 +170,7 @@ static bool receive(struct worker *worker, struct fuse_buf *request)
 	struct loop *loop = worker->loop;
 	uint8_t *start = worker->buffer->bytes + BLOCK_BYTES - WRITE_HEADER_BYTES;
 	uint64_t poll_until = os_now() + poll_time(worker);
+	size_t warmed = 0;
 	while (!loop->ended) {
 		ssize_t length = read(loop->device, start, REQUEST_BYTES);
 		if (length > 0) {
@@ -164,6 +179,7 @@ static bool receive(struct worker *worker, struct fuse_buf *request)
 		}
 		if (!length || (errno != EAGAIN && errno != EINTR && errno != ENOENT))
 			end(loop);
+		warm_buffer(worker, &warmed);
 		uint64_t grace = escort_note_silence() ? ESCORT_GRACE : 0;
 		if (os_now() < poll_until + grace)
 			continue;

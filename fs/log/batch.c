@@ -5,14 +5,15 @@
 #define MEMORY_ATTEMPTS 100
 
 /* The bytes were accepted already, so a shortage is worth waiting out. */
-static struct buffer *insist_on_buffer(struct log *log)
+static struct buffer *insist_on_buffer(struct log *log, bool for_parity)
 {
-	struct buffer *buffer = buffer_get(log->config.buffers);
-	for (int attempt = 0; !buffer && attempt < MEMORY_ATTEMPTS; attempt++) {
+	struct buffer_pool *pool = log->config.buffers;
+	for (int attempt = 0;; attempt++) {
+		struct buffer *buffer = for_parity ? buffer_get_for_parity(pool) : buffer_get(pool);
+		if (buffer || attempt == MEMORY_ATTEMPTS)
+			return buffer;
 		os_sleep(100 * MILLISECOND);
-		buffer = buffer_get(log->config.buffers);
 	}
-	return buffer;
 }
 
 static void copy_payload(const struct stripe *stripe, uint32_t offset, uint32_t length,
@@ -36,12 +37,14 @@ static bool lay_out_cell(struct log *log, struct coded_stripe *coded, unsigned c
 	const struct stripe *stripe = coded->stripe;
 	uint32_t bytes = cell_payload_bytes(stripe->address);
 	bool in_place = stripe->cells[column] && (!column || bytes == stripe->cell_bytes);
-	struct buffer *cell = in_place ? buffer_hold(stripe->cells[column]) : insist_on_buffer(log);
+	bool is_parity = column >= stripe->segment->record.geometry.k;
+	struct buffer *cell =
+		in_place ? buffer_hold(stripe->cells[column]) : insist_on_buffer(log, is_parity);
 	coded->cells[column] = cell;
 	if (!cell)
 		return false;
 	coded->shards[column] = cell->bytes;
-	if (column >= stripe->segment->record.geometry.k)
+	if (is_parity)
 		return true;
 
 	uint32_t start = MIN(column * bytes, stripe->fill);

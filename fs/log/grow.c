@@ -2,6 +2,7 @@
 #include "fs/log/state.h"
 
 #define MAX_AHEAD_ROWS (32 * MIB / BLOCK_BYTES)
+#define PAGED_AHEAD_ROWS (4 * MIB / BLOCK_BYTES) /* short enough not to stall a writer */
 #define ZEROED_ROWS (BUFFER_BLOCKS - 1)
 #define STEADY_COMMITS 8
 #define MAX_ATTEMPTS 8
@@ -46,10 +47,18 @@ static bool wants_zeros(const struct log *log, const struct segment *segment)
 	       !log->is_short_of_room;
 }
 
+static uint64_t most_rows_ahead(const struct log *log, const struct segment *segment)
+{
+	const struct member *member = segment_member(log, segment, 0);
+	return member->space.allocates_by_page ? PAGED_AHEAD_ROWS : MAX_AHEAD_ROWS;
+}
+
 static uint64_t rows_ahead(const struct log *log, const struct segment *segment,
 			   uint64_t streak_rows)
 {
-	return wants_zeros(log, segment) ? ZEROED_ROWS : MIN(streak_rows, MAX_AHEAD_ROWS);
+	if (wants_zeros(log, segment))
+		return ZEROED_ROWS;
+	return MIN(streak_rows, most_rows_ahead(log, segment));
 }
 
 /* Called with the lock held, which it drops meanwhile. No stripe can have these rows yet. */

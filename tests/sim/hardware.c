@@ -8,6 +8,7 @@
 #include "tests/sim/trace.h"
 
 struct buffer *__real_buffer_get(struct buffer_pool *pool);
+struct buffer *__real_buffer_get_for_parity(struct buffer_pool *pool);
 bool __real_buffer_pool_free(struct buffer_pool *pool);
 int __real_cauchy_engine_open(enum cauchy_backend backend, struct cauchy_engine **engine,
 			      char why[CAUCHY_MESSAGE_BYTES]);
@@ -56,6 +57,11 @@ void hardware_init(void)
 struct buffer *__wrap_buffer_get(struct buffer_pool *pool)
 {
 	return allocation_fails("a buffer") ? NULL : __real_buffer_get(pool);
+}
+
+struct buffer *__wrap_buffer_get_for_parity(struct buffer_pool *pool)
+{
+	return allocation_fails("a buffer") ? NULL : __real_buffer_get_for_parity(pool);
 }
 
 bool __wrap_buffer_pool_free(struct buffer_pool *pool)

@@ -15,6 +15,7 @@ sim_machine = static_library(
 sim_wraps = []
 foreach function : [
   'buffer_get',
+  'buffer_get_for_parity',
   'buffer_pool_free',
   'cauchy_engine_open',
   'cauchy_host_alloc',
