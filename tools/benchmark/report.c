@@ -37,7 +37,7 @@ static int by_value(const void *left, const void *right)
 struct sample cell_median(const struct cell *cell)
 {
 	if (cell->failed || !cell->samples->len)
-		return (struct sample){ -1, -1, -1, -1 };
+		return (struct sample){ -1, -1, -1, -1, -1 };
 	g_autoptr(GArray) sorted = g_array_copy(cell->samples);
 	g_array_sort(sorted, by_value);
 	struct sample low = g_array_index(sorted, struct sample, (sorted->len - 1) / 2);
@@ -102,6 +102,11 @@ static double daemon_cpu_of(struct sample sample)
 	return sample.daemon_cpu;
 }
 
+static double coding_cpu_of(struct sample sample)
+{
+	return sample.coding_cpu;
+}
+
 static double gpu_percent_of(struct sample sample)
 {
 	return sample.gpu_share * 100;
@@ -135,6 +140,8 @@ void report_print(const struct report *report)
 	print_table(report, title, value_of);
 	print_table(report, "CPU seconds for each GiB, whole machine", machine_cpu_of);
 	print_table(report, "CPU seconds for each GiB, daemon alone", daemon_cpu_of);
+	print_table(report, "CPU seconds of coding for each GiB coded since the mount",
+		    coding_cpu_of);
 	print_table(report, "Coded on the GPU since the mount, %", gpu_percent_of);
 }
 
@@ -150,10 +157,11 @@ static json_t *cell_json(const struct cell *cell)
 		json_array_append_new(
 			runs, json_real(g_array_index(cell->samples, struct sample, i).value));
 	struct sample median = cell_median(cell);
-	return json_pack("{s:b,s:o?,s:o,s:o*,s:o*,s:o*}", "failed", cell->failed, "value",
+	return json_pack("{s:b,s:o?,s:o,s:o*,s:o*,s:o*,s:o*}", "failed", cell->failed, "value",
 			 figure_json(median.value), "runs", runs, "cpu_seconds_per_gib",
 			 figure_json(median.machine_cpu), "daemon_cpu_seconds_per_gib",
-			 figure_json(median.daemon_cpu), "gpu_share",
+			 figure_json(median.daemon_cpu), "coding_cpu_seconds_per_gib",
+			 figure_json(median.coding_cpu), "gpu_share",
 			 figure_json(median.gpu_share));
 }
 

@@ -25,6 +25,13 @@ struct target {
 	GPtrArray *devices;  /* the loop devices attached now */
 };
 
+/* Since the mount. */
+struct coding {
+	double gpu_bytes;
+	double cpu_bytes;
+	double cpu_seconds;
+};
+
 struct target_type {
 	const char *name;
 	const char *const *programs; /* that must be installed */
@@ -44,8 +51,7 @@ struct target_type {
 	/* The rest are optional. */
 	void (*scrub)(struct target *target);
 	void (*rebuild_first_disk)(struct target *target);
-	/* The share of the bytes coded since the mount that the GPU did; negative for none. */
-	double (*gpu_share)(struct target *target);
+	struct coding (*coding)(struct target *target);
 	/* Lets go of the machine from any state, after the mount has been detached. */
 	void (*abandon)(struct target *target);
 };

@@ -48,20 +48,20 @@ static void rebuild_first_disk(struct target *target)
 	RUN("cauchyfs", "replace", "--old", disk, "--new", disk, target->mountpoint);
 }
 
-static double gpu_share(struct target *target)
+static struct coding coding(struct target *target)
 {
 	g_autofree char *text = command_output(
 		command_new("cauchyfs", "status", "--json", target->mountpoint, NULL), 1);
 	json_t *status = json_loads(text, 0, NULL);
 	double gpu[2] = { 0 };
 	double cpu[2] = { 0 };
-	if (json_unpack(status, "{s:{s:F,s:F,s:F,s:F}}", "codec", "gpu_encoded_bytes", &gpu[0],
+	double nanoseconds = 0;
+	if (json_unpack(status, "{s:{s:F,s:F,s:F,s:F,s:F}}", "codec", "gpu_encoded_bytes", &gpu[0],
 			"gpu_decoded_bytes", &gpu[1], "cpu_encoded_bytes", &cpu[0],
-			"cpu_decoded_bytes", &cpu[1]))
+			"cpu_decoded_bytes", &cpu[1], "cpu_nanoseconds", &nanoseconds))
 		step_fail("cauchyfs status did not give the codec's counters");
 	json_decref(status);
-	double on_gpu = gpu[0] + gpu[1];
-	return on_gpu > 0 ? on_gpu / (on_gpu + cpu[0] + cpu[1]) : -1;
+	return (struct coding){ gpu[0] + gpu[1], cpu[0] + cpu[1], nanoseconds / 1e9 };
 }
 
 const struct target_type target_cauchyfs = {
@@ -76,5 +76,5 @@ const struct target_type target_cauchyfs = {
 	.sync = sync_all,
 	.scrub = scrub,
 	.rebuild_first_disk = rebuild_first_disk,
-	.gpu_share = gpu_share,
+	.coding = coding,
 };

@@ -254,19 +254,28 @@ double trial_stop(struct trial *trial)
 	return trial->elapsed.wall;
 }
 
+static void record_coding(struct sample *sample, struct coding coding)
+{
+	double bytes = coding.gpu_bytes + coding.cpu_bytes;
+	if (bytes > 0)
+		sample->coding_cpu = coding.cpu_seconds / bytes * (double)GIB;
+	if (coding.gpu_bytes > 0)
+		sample->gpu_share = coding.gpu_bytes / bytes;
+}
+
 void trial_record(struct trial *trial, unsigned row, double value, uint64_t bytes)
 {
 	struct sample *sample = &trial->samples[row];
 	struct target *target = &trial->target;
-	*sample = (struct sample){ value, -1, -1, -1 };
+	*sample = (struct sample){ value, -1, -1, -1, -1 };
 	if (!bytes)
 		return;
 	double gib = (double)bytes / (double)GIB;
 	sample->machine_cpu = trial->elapsed.machine_cpu / gib;
 	if (target->daemon)
 		sample->daemon_cpu = trial->elapsed.daemon_cpu / gib;
-	if (target->type->gpu_share)
-		sample->gpu_share = target->type->gpu_share(target);
+	if (target->type->coding)
+		record_coding(sample, target->type->coding(target));
 }
 
 void trial_record_speed(struct trial *trial, unsigned row, uint64_t bytes)

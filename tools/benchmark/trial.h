@@ -48,6 +48,7 @@ struct sample {
 	double value;
 	double machine_cpu; /* seconds for each GiB */
 	double daemon_cpu;
+	double coding_cpu; /* this and the share are of the bytes coded since the mount */
 	double gpu_share;
 };
 
