@@ -26,10 +26,22 @@ static struct io *add_io(const struct mend *mend, struct io_batch *batch, enum i
 	return io;
 }
 
+/* Its shards may then be deleted at any moment, which says nothing of their disks. */
+static bool is_retired(const struct mend *mend)
+{
+	os_lock(&mend->log->lock);
+	bool retired = mend->segment->retired;
+	os_unlock(&mend->log->lock);
+	return retired;
+}
+
 /* Runs and frees a batch of writes. Only a target's failure is the mend's. */
 static int run_writes(struct mend *mend, struct io_batch *batch, struct mend_report *report)
 {
-	io_run(batch, mend->log->config.disk_timeout);
+	if (io_run(batch, mend->log->config.disk_timeout) && is_retired(mend)) {
+		io_batch_free(batch);
+		return -ESTALE;
+	}
 	note_writes(mend->log, batch);
 	int err = 0;
 	for (unsigned i = 0; i < io_count(batch); i++) {
@@ -360,6 +372,8 @@ static int repair_stripe(struct repair *repair, struct mend_report *report)
 	bool rebuild = mend->mode == MEND_REBUILD;
 	uint64_t wanted = rebuild && !(mend->targets & ~data) ? mend->targets : data;
 	int err = rebuild ? cells_load(cells, wanted) : cells_load_all(cells);
+	if (is_retired(mend))
+		return -ESTALE;
 	if (err == -EIO)
 		err = 0;
 	uint64_t parity = (mend->targets | (rebuild ? 0 : cells->answered)) & ~data;

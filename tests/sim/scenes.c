@@ -2,11 +2,13 @@
  * Scripted stories, for what chance seldom brings about. The script decides when a fault strikes,
  * and the seed only the rest. Given a part of a name, it plays just those, and traces them.
  */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "fs/log/format.h"
+#include "fs/log/mend.h"
 #include "tests/sim/dice.h"
 #include "tests/sim/hardware.h"
 #include "tests/sim/scheduler.h"
@@ -127,15 +129,15 @@ struct slow_commit {
 	struct stage crashed; /* just after the commit */
 };
 
-static struct segment_info find_mirror_with_data(struct log *log)
+static struct segment_info find_segment_with_data(struct log *log, enum segment_kind kind)
 {
 	g_autoptr(GArray) segments = log_segments(log);
 	for (unsigned i = 0; i < segments->len; i++) {
 		const struct segment_info *info = &g_array_index(segments, struct segment_info, i);
-		if (info->kind == SEGMENT_MIRRORED && info->blob_bytes)
+		if (info->kind == kind && info->blob_bytes)
 			return *info;
 	}
-	fail("no mirrored segment holds file data");
+	fail("no such segment holds file data");
 }
 
 /* The shard that a drive has of a segment, or NULL. */
@@ -217,7 +219,7 @@ static void a_rebuild_keeps_what_a_crash_can_bring_back(struct stage *stage)
 			     .is_due = mirror_is_being_copied,
 			     .act = delete_behind_a_slow_commit },
 		.cut = { .stage = stage, .is_due = data_has_been_cut, .act = hang_slow_drive },
-		.mirror = find_mirror_with_data(stage->pool->log),
+		.mirror = find_segment_with_data(stage->pool->log, SEGMENT_MIRRORED),
 		.task.run = commit_and_crash,
 	};
 	unsigned old_drives = drives_with_shards(slow.mirror.id);
@@ -271,8 +273,8 @@ static void plug_in_again(struct cue *cue G_GNUC_UNUSED)
 	os_sleep(TIME_TO_NOTICE);
 }
 
-/* Whichever copy a read turns to, it meets a bad block. */
-static void rot_both_copies(uint32_t segment)
+/* Spoils a different block on each of the first two drives. */
+static void rot_two_copies(uint32_t segment)
 {
 	static const uint8_t zeros[BLOCK_BYTES];
 	for (unsigned drive = 0; drive < 2; drive++)
@@ -293,7 +295,7 @@ static void parity_is_made_up_before_room_is_evened_out(struct stage *stage)
 	const struct segment_info *infos = (const struct segment_info *)segments->data;
 	for (unsigned i = 0; i < segments->len; i++) {
 		if (infos[i].kind == SEGMENT_DATA)
-			rot_both_copies(infos[i].id);
+			rot_two_copies(infos[i].id);
 	}
 	struct cue repair = { .stage = stage, .is_due = at_once, .act = plug_in_again };
 	files_disable_atime(stage->pool->files);
@@ -307,6 +309,48 @@ static void parity_is_made_up_before_room_is_evened_out(struct stage *stage)
 	stage_close(stage);
 	stage_recover(stage, DRIVE(0) | DRIVE(1));
 	stage_check(stage, "thin", LARGE_FILE);
+}
+
+struct deleter {
+	struct os_task task;
+	struct pool *pool;
+};
+
+static void delete_for_good(struct os_task *task)
+{
+	struct pool *pool = CONTAINER_OF(task, struct deleter, task)->pool;
+	os_sleep(SECOND);
+	REQUIRE(!files_unlink(pool->files, ROOT_INODE, "doomed"));
+	REQUIRE(!txn_settle(pool->txn));
+}
+
+/* A scrub waits for a failed disk, and commits do not. So the shard to repair goes meanwhile. */
+static void a_scrub_blames_no_disk_for_a_deleted_segment(struct stage *stage)
+{
+	stage_create(stage, (struct geometry){ 1, 2 }, 3);
+	stage_open(stage, for_writing);
+	struct pool *pool = stage->pool;
+	stage_write(stage, "doomed", LARGE_FILE);
+	REQUIRE(!txn_commit(pool->txn));
+	uint32_t id = find_segment_with_data(pool->log, SEGMENT_DATA).id;
+	rot_two_copies(id);
+	machine->drives[2].faults.write_errors = 1;
+	stage_write(stage, "other", SMALL_FILE);
+	REQUIRE(!txn_commit(pool->txn));
+
+	g_autoptr(GArray) stripes = g_array_new(false, false, sizeof(struct stripe_address));
+	struct mend *mend;
+	struct mend_report report = { 0 };
+	REQUIRE(!mend_begin(pool->log, id, MEND_SCRUB, NULL, 0, &mend, &report));
+	REQUIRE(!txn_list_stripes(pool->txn, id, stripes));
+	machine->drives[2].hung_until = os_now() + 15 * SECOND;
+	struct deleter deleter = { { delete_for_good }, pool };
+	struct os_thread *thread = os_thread_start("client", &deleter.task);
+	int err = mend_stripe(mend, g_array_index(stripes, struct stripe_address, 0), &report);
+	REQUIRE(err == -ESTALE && !find_shard(0, id)->listed);
+	REQUIRE(!mend_finish(mend, false));
+	os_thread_join(thread);
+	REQUIRE(!log_check_writable(pool->log));
 }
 
 /* Each leaves the pool open. */
@@ -323,6 +367,7 @@ static const struct scene {
 	SCENE(a_rebuild_keeps_what_a_crash_can_bring_back),
 	SCENE(a_finished_replace_leaves_no_work),
 	SCENE(parity_is_made_up_before_room_is_evened_out),
+	SCENE(a_scrub_blames_no_disk_for_a_deleted_segment),
 };
 
 static void play(const struct scene *scene, uint64_t seed)
