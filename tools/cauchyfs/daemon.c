@@ -86,7 +86,7 @@ static int mount_pool(struct daemon *daemon, struct why *why)
 	return server_mount(pool, &server, &daemon->handler.server, why);
 }
 
-/* The mount is known to exist, so one look that misses it is no reason to give up. */
+/* Before Linux 5.8, a read of the table can skip an entry if another is unmounted meanwhile. */
 static bool find_own_mount(struct daemon *daemon)
 {
 	for (int attempt = 0; attempt < MOUNT_TABLE_ATTEMPTS; attempt++) {
