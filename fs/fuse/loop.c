@@ -143,24 +143,30 @@ static void wait_for_device(struct loop *loop)
 	poll(fds, G_N_ELEMENTS(fds), -1);
 }
 
-static bool polls_for_bulk(const struct worker *worker)
+static bool awaits_lone_writer(const struct worker *worker)
 {
-	return worker->wrote_in_bulk && worker->loop->processors >= BULK_POLL_PROCESSORS;
+	struct loop *loop = worker->loop;
+	if (!worker->wrote_in_bulk || loop->processors < BULK_POLL_PROCESSORS)
+		return false;
+	os_lock(&loop->lock);
+	bool alone = loop->awake == 1;
+	os_unlock(&loop->lock);
+	return alone;
 }
 
-static uint64_t poll_time(const struct worker *worker)
+static uint64_t poll_time(const struct loop *loop, bool for_lone_writer)
 {
-	if (polls_for_bulk(worker))
+	if (for_lone_writer)
 		return BULK_POLL_TIME;
-	return worker->loop->processors > 1 ? POLL_TIME : 0;
+	return loop->processors > 1 ? POLL_TIME : 0;
 }
 
 /* The next large write is copied faster into memory that this processor has just written. */
-static void warm_buffer(const struct worker *worker, size_t *warmed)
+static void warm_buffer(struct buffer *buffer, size_t *warmed)
 {
-	if (!polls_for_bulk(worker) || *warmed + WARMING_STEP_BYTES > LOOP_MAX_WRITE_BYTES)
+	if (*warmed + WARMING_STEP_BYTES > LOOP_MAX_WRITE_BYTES)
 		return;
-	memset(worker->buffer->bytes + BLOCK_BYTES + *warmed, 0, WARMING_STEP_BYTES);
+	memset(buffer->bytes + BLOCK_BYTES + *warmed, 0, WARMING_STEP_BYTES);
 	*warmed += WARMING_STEP_BYTES;
 }
 
@@ -169,7 +175,8 @@ static bool receive(struct worker *worker, struct fuse_buf *request)
 {
 	struct loop *loop = worker->loop;
 	uint8_t *start = worker->buffer->bytes + BLOCK_BYTES - WRITE_HEADER_BYTES;
-	uint64_t poll_until = os_now() + poll_time(worker);
+	bool for_lone_writer = awaits_lone_writer(worker);
+	uint64_t poll_until = os_now() + poll_time(loop, for_lone_writer);
 	size_t warmed = 0;
 	while (!loop->ended) {
 		ssize_t length = read(loop->device, start, REQUEST_BYTES);
@@ -179,7 +186,8 @@ static bool receive(struct worker *worker, struct fuse_buf *request)
 		}
 		if (!length || (errno != EAGAIN && errno != EINTR && errno != ENOENT))
 			end(loop);
-		warm_buffer(worker, &warmed);
+		if (for_lone_writer)
+			warm_buffer(worker->buffer, &warmed);
 		uint64_t grace = escort_note_silence() ? ESCORT_GRACE : 0;
 		if (os_now() < poll_until + grace)
 			continue;

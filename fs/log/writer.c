@@ -8,7 +8,9 @@
 #define MAX_THREADS 12
 #define BATCH_BYTES (2 * MIB)
 #define UNWRITTEN_CELLS 96
-#define UNWRITTEN_STRIPES 3 /* for codes so wide that the cells above would not overlap */
+/* A stripe is one thread's work, so wide codes get more cells, to keep several threads busy. */
+#define UNWRITTEN_STRIPES 8
+#define MAX_UNWRITTEN_CELLS 256
 /* A commit queues behind the stripes in flight, so frequent fsyncs get few of those. */
 #define FREQUENT_COMMITS (400 * MILLISECOND)
 #define HURRIED_STRIPES 2
@@ -206,9 +208,10 @@ void writer_free(struct writer *writer)
 
 void writer_throttle(struct writer *writer, enum stream_id stream, unsigned width)
 {
-	unsigned limit = os_now() < writer->hurried_until
-				 ? HURRIED_STRIPES * width
-				 : MAX(UNWRITTEN_CELLS, UNWRITTEN_STRIPES * width);
+	unsigned limit =
+		os_now() < writer->hurried_until
+			? HURRIED_STRIPES * width
+			: CLAMP(UNWRITTEN_STRIPES * width, UNWRITTEN_CELLS, MAX_UNWRITTEN_CELLS);
 	/* A commit has buffers of its own, so later writes cannot hold it up. */
 	while (stream == STREAM_METADATA ? writer->awaited * width > UNWRITTEN_CELLS
 					 : writer->unwritten_cells + width > limit)
