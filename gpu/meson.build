@@ -4,7 +4,7 @@ nvcc = find_program('nvcc', dirs: '/usr/local/cuda/bin', required: get_option('c
 have_cuda = nvcc.found()
 
 # CUDA C++ (.cu) and C that calls CUDA. They are built into libcauchy only if have_cuda.
-gpu_sources = files('runtime.c', 'runtime_pool.c')
+gpu_sources = files('driver.c', 'runtime.c', 'runtime_pool.c')
 
 # Each subdirectory appends to gpu_sources.
 subdir('channel')

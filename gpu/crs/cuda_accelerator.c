@@ -299,7 +299,13 @@ static int run_setup(struct gpu_task *task)
 				   attribute(cudaDevAttrMultiProcessorCount);
 	gpu->base.keeps_pinned_pages =
 		attribute(cudaDevAttrPageableMemoryAccessUsesHostPageTables) == 0;
-	gpu->kernels = xor_cache_new(gpu->pool);
+	const struct gpu_driver *driver = gpu_driver();
+	if (!driver) {
+		snprintf(task->why, CAUCHY_MESSAGE_BYTES,
+			 "libcuda.so.1 lacks a function that is needed");
+		return -ENODEV;
+	}
+	gpu->kernels = xor_cache_new(gpu->pool, driver);
 	return gpu->kernels ? 0 : out_of_memory(task->why);
 }
 

@@ -4,27 +4,12 @@
 #include "gpu/crs/xor_ptx.h"
 #include "gpu/runtime.h"
 
-#include <cuda.h>
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SLOTS 64
-
-/* The runtime of older toolkits cannot load code, and linking the driver would make it a must. */
-struct driver {
-	void *library;
-	__typeof__(cuLinkCreate) *link_create;
-	__typeof__(cuLinkAddData) *link_add;
-	__typeof__(cuLinkComplete) *link_complete;
-	__typeof__(cuLinkDestroy) *link_destroy;
-	__typeof__(cuModuleLoadData) *load;
-	__typeof__(cuModuleUnload) *unload;
-	__typeof__(cuModuleGetFunction) *get_function;
-	__typeof__(cuLaunchKernel) *launch;
-};
 
 struct slot {
 	unsigned inputs;
@@ -37,7 +22,7 @@ struct slot {
 
 struct xor_cache {
 	struct gpu_pool *pool;
-	struct driver driver;
+	const struct gpu_driver *driver;
 	pthread_mutex_t lock; /* held over a launch, so that its kernel is not evicted meanwhile */
 	pthread_cond_t idle;
 	struct slot *compiling;
@@ -50,32 +35,16 @@ struct compile_task {
 	struct xor_cache *cache;
 };
 
-static bool open_driver(struct driver *driver)
-{
-	driver->library = dlopen("libcuda.so.1", RTLD_NOW);
-	return driver->library &&
-	       (driver->link_create = dlsym(driver->library, "cuLinkCreate_v2")) &&
-	       (driver->link_add = dlsym(driver->library, "cuLinkAddData_v2")) &&
-	       (driver->link_complete = dlsym(driver->library, "cuLinkComplete")) &&
-	       (driver->link_destroy = dlsym(driver->library, "cuLinkDestroy")) &&
-	       (driver->load = dlsym(driver->library, "cuModuleLoadData")) &&
-	       (driver->unload = dlsym(driver->library, "cuModuleUnload")) &&
-	       (driver->get_function = dlsym(driver->library, "cuModuleGetFunction")) &&
-	       (driver->launch = dlsym(driver->library, "cuLaunchKernel"));
-}
-
-struct xor_cache *xor_cache_new(struct gpu_pool *pool)
+struct xor_cache *xor_cache_new(struct gpu_pool *pool, const struct gpu_driver *driver)
 {
 	struct xor_cache *cache = calloc(1, sizeof(*cache));
 	if (!cache)
 		return NULL;
 	cache->pool = pool;
+	cache->driver = driver;
 	pthread_mutex_init(&cache->lock, NULL);
 	pthread_cond_init(&cache->idle, NULL);
-	if (open_driver(&cache->driver))
-		return cache;
-	xor_cache_free(cache);
-	return NULL;
+	return cache;
 }
 
 static void lock_when_idle(struct xor_cache *cache)
@@ -96,14 +65,12 @@ void xor_cache_unload(struct xor_cache *cache)
 	lock_when_idle(cache);
 	for (struct slot *slot = cache->slots; slot < cache->slots + SLOTS; slot++)
 		if (slot->module && enter_context())
-			cache->driver.unload(slot->module);
+			cache->driver->cuModuleUnload(slot->module);
 	pthread_mutex_unlock(&cache->lock);
 }
 
 void xor_cache_free(struct xor_cache *cache)
 {
-	if (cache && cache->driver.library)
-		dlclose(cache->driver.library);
 	free(cache);
 }
 
@@ -136,43 +103,44 @@ static struct slot *claim(struct xor_cache *cache, const struct crs_product *pro
 }
 
 /* Compiling apart from loading keeps the slow part out of the way of other threads' launches. */
-static CUmodule build_module(const struct driver *driver, char *ptx)
+static CUmodule build_module(const struct gpu_driver *driver, char *ptx)
 {
 	CUlinkState link;
-	if (driver->link_create(0, NULL, NULL, &link))
+	if (driver->cuLinkCreate(0, NULL, NULL, &link))
 		return NULL;
 	CUmodule module = NULL;
 	void *code;
 	size_t bytes;
-	if (driver->link_add(link, CU_JIT_INPUT_PTX, ptx, strlen(ptx) + 1, XOR_KERNEL_NAME, 0, NULL,
-			     NULL) ||
-	    driver->link_complete(link, &code, &bytes) || driver->load(&module, code))
+	if (driver->cuLinkAddData(link, CU_JIT_INPUT_PTX, ptx, strlen(ptx) + 1, XOR_KERNEL_NAME, 0,
+				  NULL, NULL) ||
+	    driver->cuLinkComplete(link, &code, &bytes) || driver->cuModuleLoadData(&module, code))
 		module = NULL;
-	driver->link_destroy(link);
+	driver->cuLinkDestroy(link);
 	return module;
 }
 
-static CUfunction replace_module(const struct driver *driver, struct slot *slot)
+static CUfunction replace_module(const struct gpu_driver *driver, struct slot *slot)
 {
 	if (!enter_context())
 		return NULL;
 	/* Launches of the evicted kernel may still be queued. */
 	if (slot->module && !cudaDeviceSynchronize())
-		driver->unload(slot->module);
+		driver->cuModuleUnload(slot->module);
 
 	char *ptx = xor_ptx(slot->matrix, slot->inputs, slot->outputs);
 	slot->module = ptx ? build_module(driver, ptx) : NULL;
 	free(ptx);
 
 	CUfunction function;
-	return slot->module && !driver->get_function(&function, slot->module, XOR_KERNEL_NAME)
+	return slot->module && !driver->cuModuleGetFunction(&function, slot->module,
+							    XOR_KERNEL_NAME)
 		       ? function
 		       : NULL;
 }
 
 static bool compile_claimed(struct xor_cache *cache)
 {
-	CUfunction function = replace_module(&cache->driver, cache->compiling);
+	CUfunction function = replace_module(cache->driver, cache->compiling);
 	pthread_mutex_lock(&cache->lock);
 	cache->compiling->function = function;
 	cache->compiling = NULL;
@@ -197,19 +165,15 @@ static void compile_in_background(struct xor_cache *cache, const struct crs_prod
 	gpu_task_put(task);
 }
 
-static int launch(const struct driver *driver, CUfunction function, uint8_t *buffers[],
+static int launch(const struct gpu_driver *driver, CUfunction function, uint8_t *buffers[],
 		  unsigned tiles, unsigned stripes, char *why)
 {
 	void *parameters[] = { buffers };
 	CUresult result = CUDA_ERROR_INVALID_CONTEXT;
 	if (enter_context())
-		result = driver->launch(function, tiles, stripes, 1, XOR_THREADS, 1, 1, 0,
-					gpu_pool_next_stream(), parameters, NULL);
-	if (!result)
-		return 0;
-	snprintf(why, CAUCHY_MESSAGE_BYTES, "cannot launch a compiled kernel: CUDA error %u",
-		 result);
-	return -EIO;
+		result = driver->cuLaunchKernel(function, tiles, stripes, 1, XOR_THREADS, 1, 1, 0,
+						gpu_pool_next_stream(), parameters, NULL);
+	return gpu_check_driver(result, "cannot launch a compiled kernel", why);
 }
 
 int xor_cache_launch(struct xor_cache *cache, const struct crs_product *product, uint8_t *buffers[],
@@ -219,7 +183,7 @@ int xor_cache_launch(struct xor_cache *cache, const struct crs_product *product,
 	pthread_mutex_lock(&cache->lock);
 	struct slot *slot = find(cache, product);
 	if (slot && slot->function)
-		err = launch(&cache->driver, slot->function, buffers, tiles, stripes, why);
+		err = launch(cache->driver, slot->function, buffers, tiles, stripes, why);
 	else if (!slot && !cache->compiling)
 		compile_in_background(cache, product);
 	pthread_mutex_unlock(&cache->lock);

@@ -6,12 +6,13 @@
 #define GPU_CRS_XOR_CACHE_H
 
 #include "codec/crs/accelerator.h"
+#include "gpu/driver.h"
 #include "gpu/runtime_pool.h"
 
 struct xor_cache;
 
 /* Returns NULL when out of memory. */
-struct xor_cache *xor_cache_new(struct gpu_pool *pool);
+struct xor_cache *xor_cache_new(struct gpu_pool *pool, const struct gpu_driver *driver);
 /* Waits for the compiler and gives the kernels back to the GPU. */
 void xor_cache_unload(struct xor_cache *cache);
 void xor_cache_free(struct xor_cache *cache);

@@ -1,29 +1,11 @@
 /* Has the driver compile the kernel that was written for a code, and launches it. */
+#include "gpu/driver.h"
 #include "gpu/fec/pipeline.h"
 #include "gpu/ldpc/ldpc.h"
 #include "gpu/ldpc/plan.h"
 #include "gpu/runtime.h"
 
-#include <cuda.h>
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
-
-#define DRIVER_FUNCTIONS(X)                            \
-	X(cuGetErrorString)                            \
-	X(cuModuleLoadData)                            \
-	X(cuModuleUnload)                              \
-	X(cuModuleGetFunction)                         \
-	X(cuFuncSetAttribute)                          \
-	X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
-	X(cuLaunchKernel)
-
-/* Looked up, not linked, so that programs start where there is no driver. */
-#define DECLARE(name) __typeof__(name) *(name);
-static struct {
-	DRIVER_FUNCTIONS(DECLARE)
-	bool is_complete;
-} driver;
 
 struct gpu_ldpc_decoder {
 	struct ldpc_plan plan;
@@ -35,24 +17,6 @@ struct gpu_ldpc_decoder {
 	char description[CAUCHY_MESSAGE_BYTES];
 };
 
-static void look_up_driver(void)
-{
-	void *library = dlopen("libcuda.so.1", RTLD_NOW);
-#define LOOK_UP(name) &&(driver.name = (__typeof__(name) *)dlsym(library, #name))
-	driver.is_complete = library DRIVER_FUNCTIONS(LOOK_UP);
-}
-
-static int check_driver(CUresult result, const char *action, char *why)
-{
-	const char *message = NULL;
-	if (result == CUDA_SUCCESS)
-		return 0;
-	driver.cuGetErrorString(result, &message);
-	if (why)
-		snprintf(why, CAUCHY_MESSAGE_BYTES, "%s: %s", action, message ? message : "failed");
-	return result == CUDA_ERROR_OUT_OF_MEMORY ? -ENOMEM : -EIO;
-}
-
 /* The driver's functions need a context, which the runtime binds to a thread on first use. */
 static int bind_context(char *why)
 {
@@ -61,7 +25,6 @@ static int bind_context(char *why)
 
 static int describe_gpu(struct ldpc_gpu *gpu, unsigned *multiprocessors, char *why)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct cudaDeviceProp properties;
 
 	int err = gpu_check(cudaFree(NULL), "starting the GPU", why);
@@ -73,8 +36,7 @@ static int describe_gpu(struct ldpc_gpu *gpu, unsigned *multiprocessors, char *w
 	*multiprocessors = properties.multiProcessorCount;
 	gpu->capability = 10 * properties.major + properties.minor;
 	gpu->shared_bytes = properties.sharedMemPerBlockOptin;
-	pthread_once(&once, look_up_driver);
-	if (gpu->capability >= LDPC_MIN_CAPABILITY && driver.is_complete)
+	if (gpu->capability >= LDPC_MIN_CAPABILITY && gpu_driver())
 		return 0;
 	snprintf(why, CAUCHY_MESSAGE_BYTES,
 		 "LDPC decoding needs a GPU of compute capability 8.0 or later, and its driver; "
@@ -89,24 +51,25 @@ static int compile(struct gpu_ldpc_decoder *decoder, char *why)
 		snprintf(why, CAUCHY_MESSAGE_BYTES, "out of memory");
 		return -ENOMEM;
 	}
-	CUresult result = driver.cuModuleLoadData(&decoder->module, source);
+	CUresult result = gpu_driver()->cuModuleLoadData(&decoder->module, source);
 	free(source);
 
 	if (!result)
-		result = driver.cuModuleGetFunction(&decoder->kernel, decoder->module, "decode");
+		result = gpu_driver()->cuModuleGetFunction(&decoder->kernel, decoder->module,
+							   "decode");
 	if (!result)
-		result = driver.cuFuncSetAttribute(decoder->kernel,
-						   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-						   (int)decoder->plan.shared_bytes);
-	return check_driver(result, "compiling the LDPC kernel", why);
+		result = gpu_driver()->cuFuncSetAttribute(
+			decoder->kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+			(int)decoder->plan.shared_bytes);
+	return gpu_check_driver(result, "compiling the LDPC kernel", why);
 }
 
 static int size_grid(struct gpu_ldpc_decoder *decoder, unsigned multiprocessors, char *why)
 {
 	const struct ldpc_plan *plan = &decoder->plan;
 	int resident = 0;
-	int err = check_driver(
-		driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+	int err = gpu_check_driver(
+		gpu_driver()->cuOccupancyMaxActiveBlocksPerMultiprocessor(
 			&resident, decoder->kernel, (int)plan->threads, plan->shared_bytes),
 		"sizing the LDPC kernel", why);
 	if (err)
@@ -133,10 +96,11 @@ static int launch(void *context, const struct cauchy_decode_batch *batch, cudaSt
 
 	if (batch->count > INT32_MAX)
 		return -EINVAL;
-	return check_driver(
-		driver.cuLaunchKernel(decoder->kernel, decoder->blocks, 1, 1, decoder->plan.threads,
-				      1, 1, decoder->plan.shared_bytes, stream, arguments, NULL),
-		"decoding", NULL);
+	return gpu_check_driver(gpu_driver()->cuLaunchKernel(decoder->kernel, decoder->blocks, 1, 1,
+							     decoder->plan.threads, 1, 1,
+							     decoder->plan.shared_bytes, stream,
+							     arguments, NULL),
+				"decoding", NULL);
 }
 
 int gpu_ldpc_open(const struct ldpc_graph *graph, const struct cauchy_fec_options *options,
@@ -177,7 +141,7 @@ void gpu_ldpc_close(struct gpu_ldpc_decoder *decoder)
 	gpu_fec_pipeline_release(&decoder->pipeline);
 	cudaFree(decoder->scratch);
 	if (decoder->module)
-		driver.cuModuleUnload(decoder->module);
+		gpu_driver()->cuModuleUnload(decoder->module);
 	free(decoder);
 }
 

@@ -1,5 +1,7 @@
 #include "gpu/ldpc/plan.h"
 
+#include <sys/param.h>
+
 enum {
 	WARP = 32,
 	SCHEDULERS = 4,
@@ -19,27 +21,12 @@ enum {
 	NO_EDGE = -1,
 };
 
-static unsigned divide_up(unsigned a, unsigned b)
-{
-	return (a + b - 1) / b;
-}
-
-static unsigned smaller(unsigned a, unsigned b)
-{
-	return a < b ? a : b;
-}
-
-static unsigned larger(unsigned a, unsigned b)
-{
-	return a > b ? a : b;
-}
-
 /* Enough to fill the warps. With early stop, fewer: a block lasts as long as its slowest word. */
 static unsigned choose_pairs(unsigned z, bool early_stop)
 {
 	unsigned wanted_percent = early_stop ? 75 : 90;
 	for (unsigned pairs = 1; pairs * z <= MAX_INTERLEAVED_THREADS; pairs++)
-		if (100 * pairs * z >= wanted_percent * WARP * divide_up(pairs * z, WARP))
+		if (100 * pairs * z >= wanted_percent * WARP * howmany(pairs * z, WARP))
 			return pairs;
 	return 1;
 }
@@ -113,7 +100,7 @@ static void add_barrier(struct ldpc_plan *plan, unsigned row, unsigned ready[])
 {
 	plan->barrier_before[row] = true;
 	for (unsigned column = 0; column < plan->graph->columns; column++)
-		ready[column] = smaller(ready[column], row);
+		ready[column] = MIN(ready[column], row);
 }
 
 /* Barriers come as late as they can, and loads a little early, to overlap with the arithmetic. */
@@ -130,7 +117,7 @@ static void plan_loads(struct ldpc_plan *plan)
 			struct ldpc_plan_edge *edge = &plan->edges[e];
 			if (edge->loads && ready[edge->column] == NOT_YET)
 				add_barrier(plan, row, ready);
-			edge->fetch_row = larger(ready[edge->column], earliest);
+			edge->fetch_row = MAX(ready[edge->column], earliest);
 		}
 		for (unsigned e = row_start[row]; e < row_start[row + 1]; e++)
 			if (plan->edges[e].stores)
@@ -142,7 +129,7 @@ static void plan_quads(struct ldpc_plan *plan)
 {
 	const struct ldpc_graph *graph = plan->graph;
 
-	plan->quad_count = divide_up(plan->messages, LDPC_QUAD);
+	plan->quad_count = howmany(plan->messages, LDPC_QUAD);
 	for (unsigned row = 0; row < graph->rows; row++) {
 		for (unsigned e = graph->row_start[row]; e < graph->row_start[row + 1]; e++) {
 			if (plan->edges[e].is_leaf)
@@ -162,8 +149,8 @@ static unsigned degree_of_quad(const struct ldpc_plan *plan, unsigned quad)
 
 static unsigned registers_for(unsigned warps_per_scheduler)
 {
-	return smaller(REGISTERS_PER_LANE / warps_per_scheduler / REGISTER_STEP * REGISTER_STEP,
-		       MAX_REGISTERS);
+	return MIN(REGISTERS_PER_LANE / warps_per_scheduler / REGISTER_STEP * REGISTER_STEP,
+		   MAX_REGISTERS);
 }
 
 /* Sets the register limit, and returns how many quads fit within it. */
@@ -172,7 +159,7 @@ static unsigned plan_registers(struct ldpc_plan *plan)
 	unsigned degree = ldpc_max_row_degree(plan->graph);
 	unsigned row_registers = degree * (ldpc_is_flooding(plan) ? 3 : 2);
 	unsigned working = BOOKKEEPING_REGISTERS + row_registers;
-	unsigned warps = divide_up(plan->threads, WARP * SCHEDULERS);
+	unsigned warps = howmany(plan->threads, WARP * SCHEDULERS);
 
 	while (registers_for(warps + 1) >= working + plan->messages)
 		warps++;
@@ -195,7 +182,7 @@ static struct ldpc_place allocate(struct ldpc_plan *plan, enum ldpc_space space,
 	unsigned *used = space == LDPC_SHARED ? &plan->shared_bytes : &plan->scratch_bytes;
 	struct ldpc_place place = { space, *used };
 
-	*used += divide_up(bytes, alignment) * alignment;
+	*used += howmany(bytes, alignment) * alignment;
 	return place;
 }
 
@@ -214,7 +201,7 @@ static unsigned count_shared_quads(const struct ldpc_plan *plan)
 	unsigned total = plan->gpu.shared_bytes + SHARED_BYTES_RESERVED;
 	unsigned used = plan->shared_bytes + SHARED_BYTES_RESERVED;
 	unsigned warps = SCHEDULERS * (REGISTERS_PER_LANE / plan->registers);
-	unsigned blocks = smaller(warps / divide_up(plan->threads, WARP), total / used);
+	unsigned blocks = MIN(warps / howmany(plan->threads, WARP), total / used);
 	return (total / blocks - used) / (LDPC_QUAD * ldpc_column_bytes(plan));
 }
 
@@ -238,7 +225,7 @@ static void place_quads(struct ldpc_plan *plan, unsigned in_registers)
 	choose_registers(plan, in_registers, has_register);
 
 	unsigned in_memory = plan->quad_count - in_registers;
-	unsigned in_shared = smaller(count_shared_quads(plan), in_memory);
+	unsigned in_shared = MIN(count_shared_quads(plan), in_memory);
 	unsigned credit = 0;
 	for (unsigned i = 0; i < plan->quad_count; i++) {
 		struct ldpc_quad *quad = &plan->quads[i];
