@@ -142,12 +142,22 @@ static void sync_pool(struct client *client)
 	}
 }
 
+/* It changes no file, but has the pool let go of dead blobs before their deletion is committed. */
+static void ask_for_room(struct client *client)
+{
+	struct statvfs room;
+	int err = files_statfs(client->session->pool->files, &room);
+	if (err)
+		session_excuse(client->session, "statfs", err);
+}
+
 static void idle(struct client *client)
 {
 	struct session *session = client->session;
 	unsigned tick = session->history->tick;
 	os_sleep(TIME_TO_COMMIT);
-	if (!session->site->stormy && !machine->troubled && !site_is_tight(session->site))
+	if (!session->site->stormy && !machine->troubled && !site_is_tight(session->site) &&
+	    !session->plan.sluggish)
 		session->history->confirmed = MAX(session->history->confirmed, tick);
 }
 
@@ -160,6 +170,8 @@ static void run(struct os_task *task)
 		change(client);
 		for (unsigned reads = dice_below(3); reads; reads--)
 			read_back(client);
+		if (dice_one_in(4))
+			ask_for_room(client);
 		if (dice_one_in(sync_rate))
 			sync_pool(client);
 		if (dice_one_in(200))

@@ -183,8 +183,13 @@ static bool block(GQueue *waiters, uint64_t deadline)
 
 static void maybe_switch(void)
 {
-	if (dice_one_in(rates.switches))
+	/* A disk's own thread is spared, or a sound disk would miss its deadlines. */
+	if (dice_one_in(rates.long_stalls) && strcmp(current->name, "disk") != 0) {
+		rates.long_stalls++; /* ever rarer, so that the session ends in time */
+		block(NULL, now + dice_between(1, 20) * LONGEST_STALL);
+	} else if (dice_one_in(rates.switches)) {
 		block(NULL, dice_one_in(rates.stalls) ? now + dice_scale(LONGEST_STALL) : now);
+	}
 }
 
 void os_before_sleep(struct os_task *task)

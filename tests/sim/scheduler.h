@@ -11,6 +11,7 @@
 struct scheduler_rates {
 	unsigned switches;      /* at a lock or an unlock, another thread runs */
 	unsigned stalls;        /* at a switch, this one is held up for as long as 50 ms */
+	unsigned long_stalls;   /* at a lock or an unlock, it is held up for as long as 1 s */
 	unsigned false_wakeups; /* a wait ends for no reason */
 };
 

@@ -14,7 +14,8 @@
 
 struct window session_window(const struct session *session)
 {
-	return session->recovering ? session->inherited : history_window(session->history);
+	bool inherits = session->recovering || session->unanchored;
+	return inherits ? session->inherited : history_window(session->history);
 }
 
 struct crash *session_crash(struct session *session)
@@ -41,6 +42,8 @@ void crash_free(struct crash *crash)
 static void maybe_crash(struct os_task *task)
 {
 	struct session *session = CONTAINER_OF(task, struct session, on_change);
+	if (session->unanchored && session->pool && !log_check_writable(session->pool->log))
+		session->unanchored = false;
 	if (session->crashes->len < MAX_CRASHES && dice_one_in(session->plan.crash_rate))
 		session_crash(session);
 }
@@ -69,7 +72,7 @@ void session_excuse(const struct session *session, const char *what, int err)
 		fail("%s fails for no good reason: %s", what, g_strerror(-err));
 }
 
-/* A mount that writes has made the state that it found durable, so the history starts there. */
+/* A mount that may write has made the state that it found durable, so the history starts there. */
 static bool begin_history(struct session *session)
 {
 	unsigned crashes_before = session->crashes->len;
@@ -108,6 +111,7 @@ static int open_pool(struct session *session)
 	int err = site_open(session->site, options, &session->pool, &why);
 	if (err == -EROFS && operator_must_force(session)) {
 		options.access = LOG_WRITE_FORCED;
+		session->unanchored = true;
 		options.background = false;
 		err = site_open(session->site, options, &session->pool, &why);
 	}
@@ -126,12 +130,13 @@ static void close_pool(struct session *session)
 		session->history->confirmed = tick;
 }
 
-static struct scheduler_rates choose_rates(void)
+static struct scheduler_rates choose_rates(const struct session_plan *plan)
 {
 	struct scheduler_rates rates = { 0 };
 	rates.switches = dice_one_in(4) ? 0 : 2 * dice_scale(32);
 	rates.stalls = dice_one_in(2) ? 0 : 4 * dice_scale(32);
 	rates.false_wakeups = dice_one_in(2) ? 0 : 50;
+	rates.long_stalls = plan->sluggish ? 32 * dice_scale(64) : 0;
 	return rates;
 }
 
@@ -141,7 +146,7 @@ void session_run(struct session *session, struct window inherited)
 	session->recovering = true;
 	session->on_change.run = maybe_crash;
 	session->site->machine.on_change = &session->on_change;
-	scheduler_set_rates(choose_rates());
+	scheduler_set_rates(choose_rates(&session->plan));
 
 	weather_at_boot(session);
 	if (!open_pool(session)) {

@@ -23,6 +23,7 @@ struct session_plan {
 	unsigned operations; /* for each */
 	size_t largest_write;
 	unsigned crash_rate; /* one change of a disk in so many is a crash */
+	bool sluggish;       /* threads stall for long, so no commit is due by any time */
 	bool calm;           /* no new fault, and the operator ends by restoring full health */
 	unsigned absent;     /* if not 0, the pool is only opened without these drives, and read */
 };
@@ -37,6 +38,7 @@ struct session {
 	struct pool *pool;
 	struct window inherited; /* what a crash leaves until the history has begun */
 	bool recovering;
+	bool unanchored; /* it was forced open and cannot write yet, so it has committed nothing */
 	bool in_job;
 	bool ending;
 	struct os_task on_change;

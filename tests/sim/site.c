@@ -60,6 +60,19 @@ static uint64_t rank_root(const struct file *roots, unsigned slot)
 	return rank;
 }
 
+unsigned site_copies_of_label(const struct site *site, unsigned drive)
+{
+	const struct volume *volume = site->machine.drives[drive].volume;
+	uint8_t bytes[BLOCK_BYTES];
+	struct label label;
+	const struct file *file = volume_find(volume, LABEL_FILE);
+	unsigned copies = file && file_read(file, bytes, 0, 1) &&
+			  envelope_decode(bytes, ENVELOPE_LABEL, &label);
+	for (unsigned slot = 0; slot < ROOT_SLOTS; slot++)
+		copies += rank_root(volume_find(volume, ROOTS_FILE), slot) != 0;
+	return copies;
+}
+
 unsigned site_drives_ahead(const struct site *site)
 {
 	uint64_t newest = 0;

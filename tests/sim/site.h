@@ -47,6 +47,8 @@ unsigned site_parity(const struct site *site);
 /* How many drives must stay online for the pool to keep writing with full parity. */
 unsigned site_quorum(const struct site *site);
 
+/* Its label, and the roots that repeat it, as far as they are sound. */
+unsigned site_copies_of_label(const struct site *site, unsigned drive);
 /* The drives that hold the newest root in sight. */
 unsigned site_drives_ahead(const struct site *site);
 

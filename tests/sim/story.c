@@ -45,9 +45,10 @@ static void plan_session(struct story *story)
 	plan->crash_rate = story->exhaustive ? 1 : plan->operations ? 12 : 3;
 	if (!story->exhaustive && plan->largest_write == LARGEST_FILE)
 		plan->crash_rate *= 8;
+	plan->sluggish = dice_one_in(3);
 	plan->calm = !plan->absent && dice_one_in(story->exhaustive ? 16 : 5);
-	TRACE("a session of %u clients with %u operations each; calm %d", plan->clients,
-	      plan->operations, plan->calm);
+	TRACE("a session of %u clients with %u operations each; calm %d, sluggish %d",
+	      plan->clients, plan->operations, plan->calm, plan->sluggish);
 }
 
 static void go_on_from(struct story *story, const GPtrArray *crashes, unsigned index)

@@ -40,6 +40,9 @@ static void rot(struct site *site, unsigned index)
 	TRACE("%s rots", drive_path(index));
 	site->machine.spoiled |= DRIVE(index);
 	for (uint64_t blocks = dice_scale(16); blocks; blocks--) {
+		/* With none left it is a dead drive, which the operator would have to be told. */
+		if (site_copies_of_label(site, index) == 1)
+			return;
 		volume_rot(site->machine.drives[index].volume);
 		tallies.of[TALLY_SILENT_FAULTS]++;
 	}
