@@ -178,6 +178,9 @@ struct step plan_balance(struct layout *layout, const struct segment_info *segme
 	struct step step = { STEP_NONE };
 	if (segment->open || segment->unavailable || !segment_live_bytes(segment))
 		return step;
+	/* Short of copies, it keeps to the disks that did not fail. Adding more needs no move. */
+	if (segment->geometry.k == 1 && segment->geometry.m < layout->geometry.m)
+		return step;
 
 	/* A disk holds one shard of a segment, so it can use only this share of all room. */
 	uint64_t usable = total_spare(layout) / (layout->geometry.k + layout->geometry.m);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fs/heal/plan.h"
 #include "fs/log/format.h"
 #include "fs/log/mend.h"
 #include "tests/sim/dice.h"
@@ -281,16 +282,22 @@ static void rot_two_copies(uint32_t segment)
 		file_write(find_shard(drive, segment), zeros, 2 + drive, 1);
 }
 
-/* The roomy disk returns during a repair. It must add a third copy, not take one of the two. */
-static void parity_is_made_up_before_room_is_evened_out(struct stage *stage)
+/* Leaves a file in segments of 1+1, written while the roomiest drive, the third, is away. */
+static void write_without_roomy_drive(struct stage *stage, struct geometry geometry,
+				      bool background)
 {
-	stage_create(stage, (struct geometry){ 1, 2 }, 3);
+	stage_create(stage, geometry, 3);
 	machine->drives[2].volume->capacity_blocks *= 8;
 	machine_unplug(machine, DRIVE(2));
-	stage_open(stage, (struct open_options){ .access = LOG_WRITE, .background = true });
+	stage_open(stage, (struct open_options){ .access = LOG_WRITE, .background = background });
 	stage_write(stage, "thin", LARGE_FILE);
 	os_sleep(TIME_TO_NOTICE);
+}
 
+/* The drive returns during a repair. No shard may move to it while segments await a rewrite. */
+static void segments_are_widened_before_room_is_evened_out(struct stage *stage)
+{
+	write_without_roomy_drive(stage, (struct geometry){ 2, 1 }, true);
 	g_autoptr(GArray) segments = log_segments(stage->pool->log);
 	const struct segment_info *infos = (const struct segment_info *)segments->data;
 	for (unsigned i = 0; i < segments->len; i++) {
@@ -304,11 +311,21 @@ static void parity_is_made_up_before_room_is_evened_out(struct stage *stage)
 	os_sleep(2 * TIME_TO_NOTICE);
 	REQUIRE(repair.acted);
 	for (unsigned i = 0; i < segments->len; i++)
-		REQUIRE(infos[i].geometry.m == 2 || !find_shard(2, infos[i].id));
+		REQUIRE(segment_columns(&infos[i]) == 3 || !find_shard(2, infos[i].id));
+}
 
-	stage_close(stage);
-	stage_recover(stage, DRIVE(0) | DRIVE(1));
-	stage_check(stage, "thin", LARGE_FILE);
+/* As when there is no room to widen it. The drive that was away may be the next to fail. */
+static void a_segment_short_of_parity_keeps_its_sound_disks(struct stage *stage)
+{
+	write_without_roomy_drive(stage, (struct geometry){ 1, 2 }, false);
+	machine->away = 0;
+	os_sleep(TIME_TO_NOTICE);
+	struct segment_info thin = find_segment_with_data(stage->pool->log, SEGMENT_DATA);
+	struct layout layout = layout_load(stage->pool->log);
+	REQUIRE(plan_balance(&layout, &thin).kind == STEP_NONE);
+	layout.geometry = (struct geometry){ 2, 1 };
+	REQUIRE(plan_balance(&layout, &thin).kind == STEP_REBUILD);
+	layout_clear(&layout);
 }
 
 struct deleter {
@@ -366,7 +383,8 @@ static const struct scene {
 	SCENE(a_finished_reshape_has_all_its_parity),
 	SCENE(a_rebuild_keeps_what_a_crash_can_bring_back),
 	SCENE(a_finished_replace_leaves_no_work),
-	SCENE(parity_is_made_up_before_room_is_evened_out),
+	SCENE(segments_are_widened_before_room_is_evened_out),
+	SCENE(a_segment_short_of_parity_keeps_its_sound_disks),
 	SCENE(a_scrub_blames_no_disk_for_a_deleted_segment),
 };
 
