@@ -279,7 +279,7 @@ int log_mend_disks(struct log *log, bool repair)
 	if (!err && repair)
 		err = log->write_error;
 	if (!err && repair) {
-		err = visits_write_labels(&visits);
+		visits_write_labels(&visits); /* a disk that refuses keeps its `label_damaged` */
 		note_repairs(log, &visits);
 	}
 	FOR_EACH_VISIT (&visits, visit)

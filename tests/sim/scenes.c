@@ -370,6 +370,22 @@ static void a_scrub_blames_no_disk_for_a_deleted_segment(struct stage *stage)
 	REQUIRE(!log_check_writable(pool->log));
 }
 
+static void a_label_that_cannot_be_mended_stops_no_scrub(struct stage *stage)
+{
+	static const uint8_t zeros[BLOCK_BYTES];
+	stage_create(stage, (struct geometry){ 2, 1 }, 3);
+	stage_open(stage, for_writing);
+	stage_write(stage, "old", LARGE_FILE);
+	REQUIRE(!txn_settle(stage->pool->txn));
+	file_write(volume_find(machine->drives[2].volume, LABEL_FILE), zeros, 0, 1);
+	machine->drives[2].faults.write_errors = 1;
+
+	struct check_report report;
+	REQUIRE(!heal_scrub(stage->pool->heal, NULL, &report, &stage->why));
+	REQUIRE(report.unrepaired && report.checked_bytes >= LARGE_FILE);
+	check_report_clear(&report);
+}
+
 /* Each leaves the pool open. */
 static const struct scene {
 	const char *name;
@@ -386,6 +402,7 @@ static const struct scene {
 	SCENE(segments_are_widened_before_room_is_evened_out),
 	SCENE(a_segment_short_of_parity_keeps_its_sound_disks),
 	SCENE(a_scrub_blames_no_disk_for_a_deleted_segment),
+	SCENE(a_label_that_cannot_be_mended_stops_no_scrub),
 };
 
 static void play(const struct scene *scene, uint64_t seed)
