@@ -69,7 +69,10 @@ struct txn_progress {
  */
 int txn_rewrite_segment(struct txn *txn, uint32_t segment, struct txn_progress *progress);
 
-/* Appends the struct stripe_address of each committed live stripe in a segment, once, by row. */
+/*
+ * Appends the struct stripe_address of each live stripe in a segment, once, by row. A stripe whose
+ * deletion is not yet committed is left out, though a crash would bring it back.
+ */
 int txn_list_stripes(struct txn *txn, uint32_t segment, GArray *stripes);
 
 /* What a writer calls when the disks are full. It returns whether trying again may help. */
