@@ -1,6 +1,8 @@
 /* The members: their states, their error counts, and what makes a quorum of them. */
 #include "fs/log/state.h"
 
+#define SHUN_TIME (60 * SECOND)
+
 struct member *member_from(const struct log *log, unsigned slot)
 {
 	for (; slot < log->member_limit; slot++) {
@@ -155,10 +157,12 @@ void member_lose(struct log *log, struct member *member, enum member_state state
 			   cause == -ETIMEDOUT ? "it does not answer" : g_strerror(-cause));
 }
 
+/* A disk that is out of inodes, or over a quota, still shows free room to the next probe. */
 static void note_write_error(struct log *log, struct member *member, int err)
 {
 	if (is_out_of_space(err)) {
 		member->space.free_bytes = 0;
+		member->shunned_until = os_now() + SHUN_TIME;
 		space_changed(log);
 		return;
 	}

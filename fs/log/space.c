@@ -157,6 +157,7 @@ uint64_t log_change_budget(struct log *log)
 }
 
 struct candidate {
+	bool shunned;
 	uint64_t free_bytes;
 	uint64_t shard_bytes;
 	uint16_t slot;
@@ -166,6 +167,8 @@ static int compare_candidates(const void *a, const void *b)
 {
 	const struct candidate *first = a;
 	const struct candidate *second = b;
+	if (first->shunned != second->shunned)
+		return first->shunned - second->shunned;
 	if (first->free_bytes != second->free_bytes)
 		return first->free_bytes > second->free_bytes ? -1 : 1;
 	if (first->shard_bytes != second->shard_bytes)
@@ -191,11 +194,13 @@ int place_segment(const struct log *log, enum stream_id stream, struct segment_r
 	record->kind = stream == STREAM_METADATA ? SEGMENT_MIRRORED : SEGMENT_DATA;
 	record->geometry = geometry_for(log, record->kind);
 	struct candidate candidates[LOG_MAX_MEMBERS];
+	uint64_t now = os_now();
 	unsigned count = 0;
 	FOR_EACH_MEMBER (log, member) {
 		if (fits_a_stripe(log, member, stream))
 			candidates[count++] =
-				(struct candidate){ member->space.free_bytes, member->shard_bytes,
+				(struct candidate){ now < member->shunned_until,
+						    member->space.free_bytes, member->shard_bytes,
 						    member->record.slot };
 	}
 	if (count < geometry_width(record->geometry))

@@ -55,6 +55,7 @@ struct member {
 	uint64_t held_sequence;    /* of the newest root that it is known to hold */
 	uint64_t arrived_sequence; /* the same, when it was attached */
 	uint64_t stalled_since;
+	uint64_t shunned_until; /* it has refused room, whatever `space` may say since */
 	uint64_t columns;
 	uint64_t shard_bytes;
 	uint64_t ballast_bytes;

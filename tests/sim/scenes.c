@@ -386,6 +386,23 @@ static void a_label_that_cannot_be_mended_stops_no_scrub(struct stage *stage)
 	check_report_clear(&report);
 }
 
+/* As when it is out of inodes, or over a quota: `df` shows room that it will not give. */
+static void writes_go_around_a_roomy_disk_that_refuses(struct stage *stage)
+{
+	stage_create(stage, (struct geometry){ 2, 1 }, 4);
+	machine->drives[3].volume->capacity_blocks *= 8;
+	stage_open(stage, for_writing);
+	machine->drives[3].faults.space_errors = 1;
+	stage_write(stage, "large", LARGE_FILE);
+	stage_write(stage, "small", SMALL_FILE);
+	REQUIRE(!txn_commit(stage->pool->txn));
+
+	stage_close(stage);
+	stage_recover(stage, DRIVE(0));
+	stage_check(stage, "large", LARGE_FILE);
+	stage_check(stage, "small", SMALL_FILE);
+}
+
 /* Each leaves the pool open. */
 static const struct scene {
 	const char *name;
@@ -403,6 +420,7 @@ static const struct scene {
 	SCENE(a_segment_short_of_parity_keeps_its_sound_disks),
 	SCENE(a_scrub_blames_no_disk_for_a_deleted_segment),
 	SCENE(a_label_that_cannot_be_mended_stops_no_scrub),
+	SCENE(writes_go_around_a_roomy_disk_that_refuses),
 };
 
 static void play(const struct scene *scene, uint64_t seed)
