@@ -21,6 +21,7 @@
 #define LARGE_FILE (600 * KIB)
 #define TIME_TO_NOTICE (10 * SECOND) /* that a drive has gone or come, and within a deadline */
 
+static const uint8_t zeros[BLOCK_BYTES];
 static const struct open_options for_writing = { .access = LOG_WRITE };
 
 /* Runs `act` once, within the first call to a disk after which `is_due`. */
@@ -46,6 +47,12 @@ static void await_cue(struct cue *cue)
 {
 	cue->task.run = watch_for_cue;
 	machine->on_change = &cue->task;
+}
+
+static void bring_drives_back(void)
+{
+	machine->away = 0;
+	os_sleep(TIME_TO_NOTICE);
 }
 
 static bool last_drive_has_a_label(const struct cue *cue G_GNUC_UNUSED)
@@ -76,8 +83,7 @@ static void replacing_a_sound_disk_never_forks_the_pool(struct stage *stage)
 	if (!err || !log_check_writable(stage->pool->log))
 		fail("the pool writes on, and the majority that it left could do so too");
 
-	machine->away = 0;
-	os_sleep(TIME_TO_NOTICE);
+	bring_drives_back();
 	REQUIRE(!stage_replace(stage, DRIVE(0), spare));
 	stage_close(stage);
 	stage_recover(stage, DRIVE(0) | DRIVE(1) | DRIVE(2));
@@ -112,8 +118,7 @@ static void a_finished_reshape_has_all_its_parity(struct stage *stage)
 		fail("a reshape to 2 parity shards succeeds on 2 disks");
 	REQUIRE(strstr(stage->why.text, "some data keeps its old shape"));
 
-	machine->away = 0;
-	os_sleep(TIME_TO_NOTICE);
+	bring_drives_back();
 	REQUIRE(!heal_reshape(stage->pool->heal, safer, NULL, &stage->why));
 	stage_close(stage);
 	stage_recover(stage, dice_bits(stage->site.named, safer.m));
@@ -270,14 +275,12 @@ static bool at_once(const struct cue *cue G_GNUC_UNUSED)
 
 static void plug_in_again(struct cue *cue G_GNUC_UNUSED)
 {
-	machine->away = 0;
-	os_sleep(TIME_TO_NOTICE);
+	bring_drives_back();
 }
 
 /* Spoils a different block on each of the first two drives. */
 static void rot_two_copies(uint32_t segment)
 {
-	static const uint8_t zeros[BLOCK_BYTES];
 	for (unsigned drive = 0; drive < 2; drive++)
 		file_write(find_shard(drive, segment), zeros, 2 + drive, 1);
 }
@@ -318,8 +321,7 @@ static void segments_are_widened_before_room_is_evened_out(struct stage *stage)
 static void a_segment_short_of_parity_keeps_its_sound_disks(struct stage *stage)
 {
 	write_without_roomy_drive(stage, (struct geometry){ 1, 2 }, false);
-	machine->away = 0;
-	os_sleep(TIME_TO_NOTICE);
+	bring_drives_back();
 	struct segment_info thin = find_segment_with_data(stage->pool->log, SEGMENT_DATA);
 	struct layout layout = layout_load(stage->pool->log);
 	REQUIRE(plan_balance(&layout, &thin).kind == STEP_NONE);
@@ -372,7 +374,6 @@ static void a_scrub_blames_no_disk_for_a_deleted_segment(struct stage *stage)
 
 static void a_label_that_cannot_be_mended_stops_no_scrub(struct stage *stage)
 {
-	static const uint8_t zeros[BLOCK_BYTES];
 	stage_create(stage, (struct geometry){ 2, 1 }, 3);
 	stage_open(stage, for_writing);
 	stage_write(stage, "old", LARGE_FILE);
